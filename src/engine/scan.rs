@@ -123,33 +123,33 @@ impl Scan {
 
     /// Lists the selected rows, each with its cell.
     pub fn locate(&self, batch: &mut Batch) {
-        if !batch.count_selected() {
-            compress(&OFFSETS, &batch.selected, &UNMARKED, &mut *batch.offsets);
-        }
+        let are_few = batch.count_selected();
         let Batch { base, selected, digits, offsets, cells, count, .. } = batch;
-        self.cells(*base, selected, &offsets[..*count], None, digits, &mut **cells);
+        if !are_few {
+            compress(&OFFSETS, selected, &UNMARKED, &mut **offsets);
+        }
+        self.cells(*base, selected, are_few.then(|| &offsets[..*count]), None, digits, &mut cells[..*count]);
     }
 
     /// Lists only the cells of the selected rows, those of `marked` with `MARK`. All cells must lie below that.
     pub fn marked_cells<'a>(&self, batch: &mut Batch, marked: &[u64; WORDS], cells: &'a mut Listed<u32>) -> &'a [u32] {
-        batch.count_selected();
+        let are_few = batch.count_selected();
         let Batch { base, selected, digits, offsets, count, .. } = batch;
-        self.cells(*base, selected, &offsets[..*count], Some(marked), digits, &mut **cells);
+        self.cells(*base, selected, are_few.then(|| &offsets[..*count]), Some(marked), digits, &mut cells[..*count]);
         &cells[..*count]
     }
 
-    /// There is an offset for each selected row, which is read only where they are few.
+    /// Fills `cells`, one for each selected row. Where those are `few`, they are read by their offsets.
     fn cells<C: Cell>(
         &self,
         base: usize,
         selected: &[u64; WORDS],
-        offsets: &[u32],
+        few: Option<&[u32]>,
         mut marked: Option<&[u64; WORDS]>,
         digits: &mut Listed<u32>,
         cells: &mut [C],
     ) {
-        let count = offsets.len();
-        let (cells, rows) = (&mut cells[..count], base..self.slots.len().min(base + CHUNK));
+        let (count, rows) = (cells.len(), base..self.slots.len().min(base + CHUNK));
         if count == 0 {
             return;
         }
@@ -157,9 +157,9 @@ impl Scan {
         // The first column that is read brings the marks along.
         let mut list = |codes: &Codes, rows: Range<usize>, digits: &mut Listed<u32>| {
             let (mark, marked) = marked.take().map_or((0, &UNMARKED), |marked| (MARK, marked));
-            each_width!(codes, codes => match count <= FEW_ROWS {
-                true => gather(reading(codes, &rows), offsets, marked, &mut **digits),
-                false => _ = compress(reading(codes, &rows), selected, marked, &mut **digits),
+            each_width!(codes, codes => match few {
+                Some(offsets) => gather(reading(codes, &rows), offsets, marked, &mut **digits),
+                None => _ = compress(reading(codes, &rows), selected, marked, &mut **digits),
             });
             mark
         };

@@ -1,9 +1,10 @@
 use std::arch::x86_64::*;
 
-use super::{Code, MARK, SLACK};
+pub use super::avx2::keep_bytes;
+use super::{Code, MARK, SLACK, avx2};
 
 pub fn is_there() -> bool {
-    is_x86_feature_detected!("avx512f") && is_x86_feature_detected!("avx512bw") && is_x86_feature_detected!("popcnt")
+    avx2::is_there() && is_x86_feature_detected!("avx512f") && is_x86_feature_detected!("avx512bw")
 }
 
 #[target_feature(enable = "avx512f,avx512bw")]

@@ -35,7 +35,7 @@ impl ByteSet {
     }
 }
 
-/// A set of instructions. Only [`Form::available`] makes one, so the processor has it.
+/// A set of instructions. Take any but `Portable` from [`Form::available`], which asks the processor.
 #[derive(Clone, Copy, Debug)]
 enum Form {
     #[cfg(target_arch = "x86_64")]
@@ -50,7 +50,7 @@ static BEST: LazyLock<Form> = LazyLock::new(|| Form::available().next().unwrap_o
 /// Calls a function of the form's module.
 macro_rules! in_form {
     ($form:expr, $function:ident $arguments:tt) => {
-        // SAFETY: the processor has the instructions of any form that exists.
+        // SAFETY: every caller in this file passes `Portable` or a form from `Form::available`.
         match $form {
             #[cfg(target_arch = "x86_64")]
             Form::Avx512 => unsafe { avx512::$function $arguments },
@@ -111,12 +111,7 @@ pub fn places(selected: &[u64], out: &mut [u32]) -> usize {
 
 /// Clears the flags of the codes that are not in `set`.
 pub fn keep_bytes(codes: &[u8], set: &ByteSet, flags: &mut [u8]) {
-    #[cfg(target_arch = "x86_64")]
-    if avx2::is_there() {
-        // SAFETY: the processor has the instructions.
-        return unsafe { avx2::keep_bytes(codes, set, flags) };
-    }
-    portable::keep_bytes(codes, set, flags)
+    in_form!(*BEST, keep_bytes(codes, set, flags))
 }
 
 /// Also asks for as many rows after them, since a scan turns from column to column too often for the processor to foresee it.
@@ -176,10 +171,10 @@ mod tests {
             let members: Vec<u8> = (0..length).map(|_| random.random()).collect();
             let rows: Vec<(u8, bool)> = (0..length).map(|_| (random.random(), random.random_bool(0.8))).collect();
             let expected: Vec<u8> = rows.iter().map(|(code, flag)| u8::from(*flag && members.contains(code))).collect();
-            for keep in [keep_bytes, portable::keep_bytes] {
+            for form in Form::available() {
                 let (codes, mut flags): (Vec<u8>, Vec<u8>) = rows.iter().map(|row| (row.0, u8::from(row.1))).unzip();
-                keep(&codes, &ByteSet::of(members.iter().copied()), &mut flags);
-                assert_eq!(flags, expected);
+                in_form!(form, keep_bytes(&codes, &ByteSet::of(members.iter().copied()), &mut flags));
+                assert_eq!(flags, expected, "{form:?}");
             }
         }
     }
