@@ -1,7 +1,7 @@
 use anyhow::Result;
 use comfy_table::{CellAlignment, Table};
 
-use crate::query::{Answer, Format, Job, Limits, Parameters, Preparation, Route, Snapshot, Value};
+use crate::query::{Answer, Format, Job, Limits, Parameters, Route, Value};
 use crate::settings::Settings;
 
 #[derive(clap::Args)]
@@ -93,8 +93,8 @@ impl Question {
     fn ask(&self, subject: &str, report: &str, settings: &Settings) -> Result<Answer> {
         let parameters =
             Parameters::from_pairs(self.pairs()?.into_iter().map(|(name, value)| (name.into(), value.into())))?;
-        let snapshot = Snapshot::open(&settings.db, Preparation::ForOneQuestion { subject })?;
-        Ok(Job::resolve(&snapshot, Route::Report { subject, report }, parameters)?.run(&snapshot, Limits::NONE)?)
+        let (job, snapshot) = Job::alone(&settings.db, Route::Report { subject, report }, parameters)?;
+        Ok(job.run(&snapshot, Limits::NONE)?)
     }
 }
 

@@ -30,8 +30,22 @@ pub struct Labels {
 }
 
 impl LoadedCube {
-    /// Loads the columns that are `wanted`, leaves the others empty, and builds the `declared` range cubes.
-    pub fn load(
+    /// Loads every column, and builds the `declared` range cubes.
+    pub fn load_whole(db: &Connection, cube: &Cube, layout: Layout, declared: &[CubeKey]) -> Result<LoadedCube> {
+        LoadedCube::load(db, cube, layout, |_| true, declared)
+    }
+
+    /// Loads the columns behind `fields`, and leaves the others empty.
+    pub fn load_fields(db: &Connection, cube: &Cube, layout: Layout, fields: &[Field]) -> Result<LoadedCube> {
+        LoadedCube::load(db, cube, layout, |column| fields.iter().any(|field| field.column() == column), &[])
+    }
+
+    pub fn without_rows(layout: Layout) -> LoadedCube {
+        let facts = Facts { timeline: Timeline::new(&[]), columns: Vec::new(), amounts: Vec::new() };
+        LoadedCube { layout, engine: Arc::new(Engine::new(facts, &[])), labels: Labels::default(), scales: Vec::new() }
+    }
+
+    fn load(
         db: &Connection,
         cube: &Cube,
         layout: Layout,

@@ -11,7 +11,7 @@ use super::{Replaces, Rows};
 use crate::calendar::{Grain, Period, Span};
 use crate::engine;
 use crate::model::{Aggregate, DimensionType, SHARE};
-use crate::query::{Dates, Job, Limits, Parameters, Preparation, Route, ServedCube, Snapshot, Value};
+use crate::query::{Dates, Job, Limits, Parameters, Route, ServedCube, Value};
 use crate::warehouse::sql::identifier;
 
 const PERIOD: &str = "period";
@@ -26,8 +26,7 @@ pub(super) fn ask(
     parameters: &[(String, String)],
 ) -> Result<(Connection, Rows)> {
     let parameters = Parameters::from_pairs(parameters.iter().map(|(name, value)| (name.into(), value.into())))?;
-    let snapshot = Snapshot::open(warehouse, Preparation::ForOneQuestion { subject })?;
-    let job = Job::resolve(&snapshot, Route::Report { subject, report }, parameters)?;
+    let (job, snapshot) = Job::alone(warehouse, Route::Report { subject, report }, parameters)?;
     let (cube, range, grain) = job.extent().context("a report has a range")?;
     let cube = snapshot.cube(cube)?;
     let periods = periods(cube, range, grain)?;

@@ -1,14 +1,16 @@
 //! A request in its normal form. Equal jobs have equal answers on one snapshot, so a job is also a cache key.
 
+use std::path::Path;
+
 use serde_json::json;
 
 use super::aggregate::Aggregation;
 use super::behaviour::Behaviour;
 use super::scope::Selection;
 use super::table_rows::TableRows;
-use super::{Answer, Code, Parameters, Query, Refusal, Scope, ServedCube, Snapshot};
+use super::{Answer, Code, Parameters, Preparation, Query, Refusal, Scope, ServedCube, Snapshot};
 use crate::calendar::{Grain, Span};
-use crate::engine::{Deadline, Plan};
+use crate::engine::{Deadline, Field, Plan};
 use crate::model::{AnalysisKind, Filter, Op, Report};
 
 /// What a request's parameters are for.
@@ -105,6 +107,16 @@ impl Job {
         }
     }
 
+    /// Resolves a request on the warehouse at `path`, and loads only what its job reads.
+    pub fn alone(path: &Path, route: Route, parameters: Parameters) -> anyhow::Result<(Job, Snapshot)> {
+        let snapshot = Snapshot::open(path, Preparation::ForResolving)?;
+        let job = Job::resolve(&snapshot, route, parameters)?;
+        let Some((cube, ..)) = job.extent() else { return Ok((job, snapshot)) };
+        let fields = job.fields(snapshot.cube(cube)?);
+        let snapshot = snapshot.reopen(path, Preparation::ForOneJob { cube, fields: &fields })?;
+        Ok((job, snapshot))
+    }
+
     /// The query as SQL's GROUP BY means it, over the rows that meet some of the cube's declared `conditions`.
     pub fn of_groups(snapshot: &Snapshot, scope: Scope, query: Query, conditions: &[String]) -> Result<Job, Refusal> {
         let cube = snapshot.cube(&scope.cube)?;
@@ -119,6 +131,14 @@ impl Job {
             Job::Table(_) => return None,
         };
         Some((&selection.cube, selection.range, grain))
+    }
+
+    fn fields(&self, cube: &ServedCube) -> Vec<Field> {
+        match self {
+            Job::Aggregate(aggregation) => aggregation.fields(cube),
+            Job::Behaviour(behaviour) => behaviour.fields(cube),
+            Job::Table(_) => Vec::new(),
+        }
     }
 
     pub fn run(&self, snapshot: &Snapshot, limits: Limits) -> Result<Answer, Refusal> {

@@ -2,6 +2,7 @@ use std::path::Path;
 use std::sync::{Arc, Mutex, PoisonError};
 
 use anyhow::Context;
+use bytesize::ByteSize;
 use chrono_tz::Tz;
 use duckdb::Connection;
 use indexmap::IndexMap;
@@ -12,11 +13,11 @@ use crate::cube::{Layout, LoadedCube};
 use crate::engine::Field;
 use crate::model::{Cube, Subject, WideTable};
 use crate::warehouse::catalog::{self, Stamp, StoredSubject};
-use crate::warehouse::open_read_only;
+use crate::warehouse::{limit_memory, open_read_only};
 
 /// While cubes load, DuckDB would otherwise keep every block that it reads.
-const LOADING_MEMORY: &str = "128MB";
-const SERVING_MEMORY: &str = "1GB";
+const LOADING_MEMORY: ByteSize = ByteSize::mib(128);
+const SERVING_MEMORY: ByteSize = ByteSize::gib(1);
 
 /// One published state of the warehouse. A request holds one from its start to its end.
 pub struct Snapshot {
@@ -37,20 +38,24 @@ pub struct ServedCube {
 pub enum Preparation<'a> {
     /// Every cube, with its declared range cubes.
     ForServing,
-    /// The cubes of one subject, with nothing precomputed.
-    ForOneQuestion { subject: &'a str },
+    /// No rows at all, which is enough to resolve a job.
+    ForResolving,
+    /// The columns of these fields in one cube, with nothing precomputed.
+    ForOneJob { cube: &'a str, fields: &'a [Field] },
 }
 
 impl Snapshot {
     pub fn open(path: &Path, preparation: Preparation) -> anyhow::Result<Snapshot> {
-        let db = open_read_only(path)?;
-        Snapshot::load(db, preparation).with_context(|| {
-            format!("cannot load {}. If it is damaged, `tallycube rollback` restores the one before", path.display())
-        })
+        Snapshot::load(open_read_only(path)?, preparation).with_context(|| cannot_load(path))
+    }
+
+    /// The same state, even if another has been published at `path` since.
+    pub fn reopen(self, path: &Path, preparation: Preparation) -> anyhow::Result<Snapshot> {
+        Snapshot::load(self.connect()?, preparation).with_context(|| cannot_load(path))
     }
 
     fn load(db: Connection, preparation: Preparation) -> anyhow::Result<Snapshot> {
-        db.execute_batch(&format!("SET memory_limit = '{LOADING_MEMORY}'"))?;
+        limit_memory(&db, LOADING_MEMORY.as_u64())?;
         let subjects: Vec<_> = catalog::subjects(&db)?.into_iter().map(Arc::new).collect();
         let mut cubes = IndexMap::new();
         for stored in &subjects {
@@ -59,14 +64,17 @@ impl Snapshot {
                 if stored.precomputed.is_some() { Vec::new() } else { catalog::missing_sources(&db, subject)? };
             for (name, cube) in &subject.cubes {
                 let layout = Layout::new(subject, name);
-                let declared = match preparation {
-                    Preparation::ForServing => layout.declared_cubes(subject, &[]),
-                    Preparation::ForOneQuestion { subject: asked } if asked == subject.name => Vec::new(),
-                    Preparation::ForOneQuestion { .. } => continue,
-                };
-                let loaded = match &stored.precomputed {
-                    Some(precomputed) => LoadedCube::load_precomputed(&db, cube, layout, precomputed)?,
-                    None => LoadedCube::load(&db, cube, layout, |_| true, &declared)?,
+                let loaded = match (preparation, &stored.precomputed) {
+                    (Preparation::ForResolving, _) => LoadedCube::without_rows(layout),
+                    (Preparation::ForOneJob { cube: asked, .. }, _) if asked != name => continue,
+                    (_, Some(precomputed)) => LoadedCube::load_precomputed(&db, cube, layout, precomputed)?,
+                    (Preparation::ForOneJob { fields, .. }, None) => {
+                        LoadedCube::load_fields(&db, cube, layout, fields)?
+                    }
+                    (Preparation::ForServing, None) => {
+                        let declared = layout.declared_cubes(subject, &[]);
+                        LoadedCube::load_whole(&db, cube, layout, &declared)?
+                    }
                 };
                 let coverage = stored.coverage.get(name).cloned().unwrap_or_default();
                 cubes.insert(
@@ -75,7 +83,7 @@ impl Snapshot {
                 );
             }
         }
-        db.execute_batch(&format!("SET memory_limit = '{SERVING_MEMORY}'"))?;
+        limit_memory(&db, SERVING_MEMORY.as_u64())?;
         Ok(Snapshot { stamp: catalog::stamp(&db)?, subjects, cubes, db: Mutex::new(db) })
     }
 
@@ -103,6 +111,10 @@ impl Snapshot {
         let table = self.definitions().find_map(|subject| subject.tables.get(name));
         table.ok_or_else(|| Code::UnknownTable.unknown("table", name, known))
     }
+}
+
+fn cannot_load(path: &Path) -> String {
+    format!("cannot load {}. If it is damaged, `tallycube rollback` restores the one before", path.display())
 }
 
 impl ServedCube {

@@ -14,6 +14,7 @@ mod init;
 mod limits;
 mod mall;
 mod mysql;
+mod one_question;
 mod public_data;
 mod refusals;
 mod serving;

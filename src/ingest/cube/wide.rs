@@ -56,8 +56,7 @@ pub fn replace(
         return Ok(());
     }
     let read: Vec<Field> = tables_of(subject, &name).flat_map(|(_, table)| fields_read(table, &layout)).collect();
-    let cube =
-        LoadedCube::load(db, &subject.cubes[&name], layout, |column| read.contains(&Field::Column(column)), &[])?;
+    let cube = LoadedCube::load_fields(db, &subject.cubes[&name], layout, &read)?;
     for (name, table) in tables_of(subject, &name) {
         let mut parts = Vec::new();
         for (grain_code, &grain) in &table.grains {
@@ -78,7 +77,7 @@ pub fn replace(
     Ok(())
 }
 
-pub fn fields_read(table: &WideTable, layout: &Layout) -> Vec<Field> {
+fn fields_read(table: &WideTable, layout: &Layout) -> Vec<Field> {
     let mut fields = conditions(table, layout);
     for column in table.columns.values() {
         match column {
@@ -87,7 +86,7 @@ pub fn fields_read(table: &WideTable, layout: &Layout) -> Vec<Field> {
             _ => {}
         }
     }
-    fields.into_iter().map(|field| Field::Column(field.column())).collect()
+    fields
 }
 
 pub fn conditions(table: &WideTable, layout: &Layout) -> Vec<Field> {

@@ -115,6 +115,16 @@ impl Aggregation {
         })
     }
 
+    /// Everything that [`Aggregation::run`] reads of the cube.
+    pub fn fields(&self, cube: &ServedCube) -> Vec<Field> {
+        let layout = &cube.loaded.layout;
+        let attributes = self.by.iter().flat_map(|name| shape::attributes(self, cube, name));
+        let named = self.selection.filters.iter().map(|filter| &filter.dimension).chain(&self.by).chain(attributes);
+        let counted = self.measures.iter().flat_map(|name| cube.definition().counted_parts(name));
+        let measured = counted.flat_map(|name| layout.measures[name].fields());
+        named.map(|name| layout.field(name)).chain(measured).chain(self.conditions.iter().copied()).collect()
+    }
+
     pub fn run(&self, snapshot: &Snapshot, limits: Limits) -> Result<Answer, Refusal> {
         let cube = snapshot.cube(&self.selection.cube)?;
         let filters = coded_filters(&self.selection.filters, cube)?;

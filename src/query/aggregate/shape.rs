@@ -82,6 +82,6 @@ fn previous(measure: &str) -> String {
     format!("{measure}_previous")
 }
 
-fn attributes<'a>(query: &Aggregation, cube: &'a ServedCube, dimension: &str) -> &'a [String] {
+pub fn attributes<'a>(query: &Aggregation, cube: &'a ServedCube, dimension: &str) -> &'a [String] {
     if query.measures == [ROWS] || query.is_bare { &[] } else { &cube.definition().dimensions[dimension].attributes }
 }

@@ -2,6 +2,8 @@
 
 mod rows;
 
+use itertools::Itertools;
+
 use super::answer::Meta;
 use super::scope::{Selection, coded_filters, normal_filters};
 use super::{Answer, AnswerMeta, Code, Limits, Parameters, Refusal, ServedCube, Snapshot};
@@ -61,6 +63,21 @@ impl Behaviour {
             Analysis::Retention(_) | Analysis::Paths(_) => {}
         }
         Ok(Behaviour { selection, analysis })
+    }
+
+    /// Everything that [`Behaviour::run`] may read of the cube.
+    pub(super) fn fields(&self, cube: &ServedCube) -> Vec<Field> {
+        let (definition, layout) = (cube.definition(), &cube.loaded.layout);
+        let mut named = self.selection.filters.iter().map(|filter| &filter.dimension).collect_vec();
+        match &self.analysis {
+            Analysis::Funnel(funnel) => {
+                named.extend(funnel.steps.iter().flat_map(|step| &step.filters).map(|filter| &filter.dimension));
+            }
+            Analysis::Paths(paths) => named.push(&paths.dimension),
+            Analysis::Retention(_) | Analysis::Lifecycle(_) => {}
+        }
+        let ids = definition.entities().chain(&definition.session).filter_map(|id| layout.text_column(id));
+        named.into_iter().map(|name| layout.field(name)).chain(ids.map(Field::Column)).collect()
     }
 
     pub(super) fn run(&self, snapshot: &Snapshot, limits: Limits) -> Result<Answer, Refusal> {
