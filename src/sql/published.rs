@@ -16,8 +16,8 @@ use crate::engine::Field;
 use crate::model::{NOT_SET, Title};
 use crate::query::{ServedCube, Snapshot};
 use crate::settings::Settings;
-use crate::warehouse::sibling;
 use crate::warehouse::sql::{describe, identifier, literal};
+use crate::warehouse::{limit_memory, sibling};
 
 /// The DuckDB database of everything that a statement may read.
 pub const CATALOG: &str = "_tallycube_sql";
@@ -102,10 +102,10 @@ impl Published {
         if let Err(error) = db.execute_batch(&format!("SET temp_directory = {}", literal(&spill.to_string_lossy()))) {
             tracing::debug!("DuckDB keeps the folder that it spilled to while loading: {error}");
         }
-        let (bytes, spilled) =
-            (settings.sql.memory.as_u64(), settings.sql.memory.as_u64().saturating_mul(SPILL_FACTOR));
+        limit_memory(&db, settings.sql.memory.as_u64())?;
+        let spilled = settings.sql.memory.as_u64().saturating_mul(SPILL_FACTOR);
         db.execute_batch(&format!(
-            "SET GLOBAL TimeZone = '{timezone}'; SET memory_limit = '{bytes}B'; SET max_temp_directory_size = '{spilled}B';
+            "SET GLOBAL TimeZone = '{timezone}'; SET max_temp_directory_size = '{spilled}B';
              SET enable_external_access = false; SET lock_configuration = true"
         ))?;
         Ok(Published { tables, timezone, facts: Cache::builder().build() })
