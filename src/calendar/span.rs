@@ -70,6 +70,11 @@ impl Span {
         Span { start: Hour::of_date(first), end: Hour::of_date(last).plus(24) }
     }
 
+    /// Days, counted from 1970-01-01, as the fewest spans.
+    pub fn of_days(days: impl IntoIterator<Item = i32>) -> Vec<Span> {
+        Span::merge(days.into_iter().map(|day| Span { start: Hour::of_day(day), end: Hour::of_day(day + 1) }))
+    }
+
     pub fn hours(self) -> i32 {
         self.end.0.saturating_sub(self.start.0).max(0)
     }

@@ -1,5 +1,6 @@
 //! A declared cube as the engine sees it: coded columns, stored in the warehouse and loaded from it.
 
+pub mod detail;
 mod grid;
 mod layout;
 mod load;

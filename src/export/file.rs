@@ -1,4 +1,4 @@
-//! Writing CSV and Parquet files.
+//! Putting a CSV or Parquet file in place in one step.
 
 use std::borrow::Cow;
 use std::fs::{self, File};
@@ -8,14 +8,13 @@ use std::path::Path;
 use anyhow::{Context, Result, bail};
 use duckdb::Connection;
 
-use super::Rows;
+use super::{Rows, parquet};
 use crate::spreadsheet::{BOM, inert};
-use crate::warehouse::sql::{self, literal};
 
 pub(super) fn write(db: &Connection, rows: &Rows, path: &Path) -> Result<u64> {
     let write_format = match path.extension().unwrap_or_default().to_string_lossy().to_lowercase().as_str() {
         "csv" => write_csv,
-        "parquet" => write_parquet,
+        "parquet" => parquet::write,
         _ => bail!("end the file's name in .csv or .parquet, or give a mysql:// URL"),
     };
     let path = path.canonicalize().or_else(|_| std::path::absolute(path))?;
@@ -37,7 +36,7 @@ fn write_csv(db: &Connection, rows: &Rows, path: &Path) -> Result<u64> {
     let mut csv = csv::WriterBuilder::new().buffer_capacity(256 << 10).from_writer(file);
     csv.write_record(rows.columns(db)?.iter().map(|(name, _)| inert(name).into_owned()))?;
     let mut count = 0;
-    sql::stream_text(db, &format!("SELECT COLUMNS(*)::VARCHAR FROM ({})", rows.query), |row| {
+    rows.stream(db, "COLUMNS(*)::VARCHAR", |row| {
         for value in row {
             csv.write_field(value.map_or(Cow::Borrowed(""), inert).as_bytes())?;
         }
@@ -46,9 +45,4 @@ fn write_csv(db: &Connection, rows: &Rows, path: &Path) -> Result<u64> {
     })?;
     csv.flush()?;
     Ok(count)
-}
-
-fn write_parquet(db: &Connection, rows: &Rows, path: &Path) -> Result<u64> {
-    let copy = format!("COPY ({}) TO {} (FORMAT parquet)", rows.query, literal(&path.to_string_lossy()));
-    Ok(db.execute(&copy, [])? as u64)
 }

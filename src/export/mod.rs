@@ -2,6 +2,7 @@
 
 mod file;
 mod mysql;
+mod parquet;
 mod report;
 mod rows;
 
@@ -19,7 +20,7 @@ use crate::source::mysql::{Password, Server, is_url};
 use crate::warehouse::sql::literal;
 use crate::warehouse::{limit_memory, open_read_only};
 
-pub use rows::{Replaces, Rows};
+use rows::{Replaces, Rows};
 
 /// Has no `Debug`, since the destination may be a URL with a password.
 #[derive(Clone)]
@@ -68,11 +69,11 @@ pub fn run(request: &Request) -> Result<Summary> {
     let db = open_read_only(warehouse)?;
     db.execute_batch(&format!("SET temp_directory = {}", literal(&spill.path().join("spill").to_string_lossy())))?;
     limit_memory(&db, memory_limit.as_u64())?;
-    write(&db, &Rows::of_table(&db, table)?, destination, options)
+    write(&db, &Rows::of_table(&db, table, *memory_limit)?, destination, options)
 }
 
 /// Readers of the destination see its old rows or all the new ones, also if this fails.
-pub fn write(db: &Connection, rows: &Rows, destination: &str, options: &Options) -> Result<Summary> {
+fn write(db: &Connection, rows: &Rows, destination: &str, options: &Options) -> Result<Summary> {
     let (count, destination) = if is_url(destination) {
         let server = Server::parse(destination, options.mysql_password.as_ref())?;
         let table = server.table.as_ref().unwrap_or(&rows.name);

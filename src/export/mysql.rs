@@ -42,7 +42,7 @@ pub(super) fn write(db: &Connection, rows: &Rows, server: &mut Conn, table: &str
         }
         transaction.query_drop(format!("{insert}{}", tuples.drain(..).format(","))).context(REFUSED)
     };
-    sql::stream_text(db, &format!("SELECT {} FROM ({})", texts.format(", "), rows.query), |row| {
+    rows.stream(db, &texts.format(", ").to_string(), |row| {
         let tuple = format!("({})", row.iter().map(|value| quoted(*value)).format(","));
         if bytes + tuple.len() > STATEMENT_BYTES {
             send(&mut tuples)?;

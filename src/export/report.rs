@@ -59,7 +59,7 @@ pub(super) fn ask(
 
     let rows = Rows {
         name: format!("{subject}_{report}").replace('-', "_"),
-        query: "FROM _report".to_owned(),
+        queries: vec!["FROM _report".to_owned()],
         index: vec![PERIOD.to_owned()],
         replaces: Replaces::Values { column: PERIOD.to_owned(), values: periods.into_keys().collect() },
     };

@@ -1,20 +1,24 @@
-//! What is exported: a query, and the part of the destination that its rows stand for.
+//! What is exported: queries, and the part of the destination that their rows stand for.
 
 use anyhow::{Result, bail};
+use bytesize::ByteSize;
 use duckdb::Connection;
 use itertools::Itertools;
 
-use crate::calendar::{Coverage, Grain, Period};
-use crate::model::{TableColumn, TimePart};
-use crate::warehouse::catalog;
+use crate::calendar::{Coverage, Grain, Period, Span};
+use crate::cube::detail;
+use crate::model::{Cube, Subject, TableColumn, TimePart};
+use crate::warehouse::catalog::{self, StoredSubject};
 use crate::warehouse::sql::{self, INTERNAL, identifier};
 
 const REJECTS: &str = "rejects";
+/// Leaves room for wide rows, and for what is being written.
+const BYTES_PER_JOINED_ROW: u64 = 2048;
 
 pub struct Rows {
     pub name: String,
-    /// A SELECT in DuckDB's SQL.
-    pub query: String,
+    /// One or more SELECTs in DuckDB's SQL with the same columns, to be run in turn.
+    pub queries: Vec<String>,
     /// Columns of short codes or times that readers look rows up by.
     pub index: Vec<String>,
     pub replaces: Replaces,
@@ -36,46 +40,77 @@ pub enum Replaces {
 }
 
 impl Rows {
-    pub fn of_table(db: &Connection, name: &str) -> Result<Rows> {
-        let mut known = Vec::new();
-        for stored in catalog::subjects(db)? {
-            let years = |cube: &str, column: &str| Replaces::Periods {
-                column: column.to_owned(),
-                periods: stored.coverage.get(cube).map(covered_years).unwrap_or_default(),
-            };
-            for (name, table) in &stored.subject.tables {
-                let identity = [TableColumn::GroupCode, TableColumn::GrainCode, TableColumn::Time(TimePart::Label)];
-                let index =
-                    identity.iter().filter_map(|column| table.column_of(column)).map(str::to_owned).collect_vec();
-                let order = index.iter().map(|column| identifier(column)).join(", ");
-                let query = format!("FROM {} ORDER BY {order}", identifier(name));
-                let replaces = years(&table.cube, index.last().map_or("", String::as_str));
-                known.push(Rows { name: name.clone(), query, index, replaces });
-            }
-            for (name, cube) in stored.subject.cubes.iter().filter(|_| stored.precomputed.is_none()) {
-                let (query, replaces) = (format!("FROM {}", identifier(&cube.table)), years(name, &cube.time));
-                known.push(Rows { name: cube.table.clone(), query, index: vec![cube.time.clone()], replaces });
-            }
-            for name in stored.subject.views.keys() {
-                let query = format!("FROM {}", identifier(name));
-                known.push(Rows { name: name.clone(), query, index: Vec::new(), replaces: Replaces::Everything });
-            }
-        }
-        let query = format!("SELECT * EXCLUDE (load) FROM {INTERNAL}.{REJECTS} ORDER BY load, line");
-        known.push(Rows { name: REJECTS.to_owned(), query, index: Vec::new(), replaces: Replaces::Everything });
-        match known.iter().position(|rows| rows.name.eq_ignore_ascii_case(name)) {
-            Some(found) => Ok(known.swap_remove(found)),
+    pub fn of_table(db: &Connection, name: &str, memory_limit: ByteSize) -> Result<Rows> {
+        let subjects = catalog::subjects(db)?;
+        let known = subjects.iter().flat_map(|stored| tables(stored).map(move |table| (stored, table)));
+        match known.clone().find(|(_, table)| table.eq_ignore_ascii_case(name)) {
+            Some((stored, table)) => Rows::of_subject(db, stored, table, memory_limit),
+            None if name.eq_ignore_ascii_case(REJECTS) => Ok(Rows::whole(
+                REJECTS,
+                format!("SELECT * EXCLUDE (load) FROM {INTERNAL}.{REJECTS} ORDER BY load, line"),
+            )),
             None => bail!(
                 "there is no table `{name}`. Export one of {}, or a report as SUBJECT/REPORT",
-                known.iter().map(|it| &it.name).join(", ")
+                known.map(|(_, table)| table.as_str()).chain([REJECTS]).join(", ")
             ),
         }
     }
 
+    fn of_subject(db: &Connection, stored: &StoredSubject, name: &str, memory_limit: ByteSize) -> Result<Rows> {
+        let (subject, all) = (&stored.subject, format!("FROM {}", identifier(name)));
+        let (cube, queries, index) = if let Some(table) = subject.tables.get(name) {
+            let identity = [TableColumn::GroupCode, TableColumn::GrainCode, TableColumn::Time(TimePart::Label)];
+            let index = identity.iter().filter_map(|column| table.column_of(column)).map(str::to_owned).collect_vec();
+            let order = index.iter().map(|column| identifier(column)).join(", ");
+            (&table.cube, vec![format!("{all} ORDER BY {order}")], index)
+        } else if let Some((name, cube)) = subject.cubes.iter().find(|(_, cube)| cube.table == name) {
+            let slices = if cube.view { slices(db, subject, cube, memory_limit)? } else { Vec::new() };
+            (name, if slices.is_empty() { vec![all] } else { slices }, vec![cube.time.clone()])
+        } else {
+            return Ok(Rows::whole(name, all));
+        };
+        let replaces = Replaces::Periods {
+            column: index.last().cloned().unwrap_or_default(),
+            periods: stored.coverage.get(cube).map(covered_years).unwrap_or_default(),
+        };
+        Ok(Rows { name: name.to_owned(), queries, index, replaces })
+    }
+
+    fn whole(name: &str, query: String) -> Rows {
+        Rows { name: name.to_owned(), queries: vec![query], index: Vec::new(), replaces: Replaces::Everything }
+    }
+
+    /// Hands over each row, as the VARCHAR expressions in `texts`.
+    pub(super) fn stream(
+        &self,
+        db: &Connection,
+        texts: &str,
+        mut take: impl FnMut(&[Option<&str>]) -> Result<()>,
+    ) -> Result<()> {
+        self.queries
+            .iter()
+            .try_for_each(|query| sql::stream_text(db, &format!("SELECT {texts} FROM ({query})"), &mut take))
+    }
+
     /// The name and DuckDB type of each column.
     pub(super) fn columns(&self, db: &Connection) -> Result<Vec<(String, String)>> {
-        sql::describe(db, &self.query)
+        sql::describe(db, &self.queries[0])
     }
+}
+
+/// A subject that Spark built has only its wide tables.
+fn tables(stored: &StoredSubject) -> impl Iterator<Item = &String> + Clone {
+    let subject = &stored.subject;
+    let others = subject.cubes.values().map(|cube| &cube.table).chain(subject.views.keys());
+    subject.tables.keys().chain(others.filter(|_| stored.precomputed.is_none()))
+}
+
+/// A view's join that spills is several times slower than one for each run of days.
+fn slices(db: &Connection, subject: &Subject, cube: &Cube, memory_limit: ByteSize) -> Result<Vec<String>> {
+    let (rows, by_day) = (detail::rows(subject, cube), detail::rows_by_day(db, subject, cube, None)?);
+    let slices = detail::portions(&by_day, (memory_limit.as_u64() / BYTES_PER_JOINED_ROW) as usize);
+    let conditions = slices.map(|days| detail::on_few_days(cube, &Span::of_days(days.iter().map(|day| day.0))));
+    Ok(conditions.map(|on_days| format!("FROM {rows} WHERE {on_days}")).collect())
 }
 
 fn covered_years(coverage: &Coverage) -> Vec<String> {

@@ -7,7 +7,7 @@ use duckdb::Connection;
 use tallycube::export::{self, Options, Request, Summary};
 
 use crate::ingest::site::{JULY, Site, chats, rows};
-use crate::support::VISITS_SMALL;
+use crate::support::{Sandbox, VISITS_SMALL, assert_contains};
 
 pub fn export(site: &Site, table: &str, destination: &str, force: bool) -> Result<Summary, String> {
     let request = Request {
@@ -39,6 +39,34 @@ fn files_hold_the_rows_of_the_table() {
         site.ok(&["export", "visit_consult_dwd", "chats.csv"]),
         "Exported 11 rows of visit_consult_dwd to chats.csv\n"
     );
+}
+
+#[test]
+fn tables_larger_than_the_memory_limit_come_out_whole() {
+    let sandbox = Sandbox::new();
+    sandbox.ok(&["generate", "visits", "files", "--rows", "100000"]);
+    sandbox.ok(&["ingest", "visits", "files"]);
+    for (table, file) in
+        [("visit_consult_dwd", "out.parquet"), ("visit_consult_dwd", "out.csv"), ("visit_dws", "out.csv")]
+    {
+        let printed = sandbox.ok(&["export", table, file, "--memory-limit", "48MiB"]);
+        let path = sandbox.path(file).display().to_string();
+        let read = if file.ends_with("csv") {
+            format!("read_csv('{path}', all_varchar = true, quote = '\"')")
+        } else {
+            format!("'{path}'")
+        };
+        let digest = |rows: &str| {
+            sandbox.sql(&format!("SELECT count(*), sum(hash(row)) FROM (SELECT COLUMNS(*)::TEXT FROM {rows}) AS row"))
+        };
+        assert_eq!(digest(&read), digest(table), "{table} in {file}");
+        assert_contains(&printed.replace(',', ""), &[&format!("Exported {} rows", digest(table)[0][0])]);
+    }
+    let parquet = sandbox.path("out.parquet").display().to_string();
+    let types = |rows: &str| sandbox.sql(&format!("SELECT column_name, column_type FROM (DESCRIBE FROM {rows})"));
+    assert_eq!(types(&format!("'{parquet}'")), types("visit_consult_dwd"));
+    let groups = sandbox.sql(&format!("SELECT num_row_groups > 3 FROM parquet_file_metadata('{parquet}')"));
+    assert_eq!(groups, [["true"]], "each slice of days is a row group");
 }
 
 #[test]

@@ -10,8 +10,8 @@ use duckdb::arrow::datatypes::{Int64Type, UInt32Type};
 use indicatif::ProgressBar;
 use itertools::{Itertools, izip};
 
-use super::{detail, spans};
 use crate::calendar::{MICROS_PER_HOUR, Span};
+use crate::cube::detail::{self, portions};
 use crate::cube::{Coded, Layout, amount_scale};
 use crate::engine::Dictionary;
 use crate::model::{Cube, NOT_SET, Subject};
@@ -41,7 +41,7 @@ pub fn delete(db: &Connection, layout: &Layout, days: &[Span]) -> Result<()> {
 pub fn days_with_rows(db: &Connection, layout: &Layout) -> Result<Vec<Span>> {
     let day = format!("floor(time / {})::INTEGER", 24 * MICROS_PER_HOUR);
     let mut days = db.prepare(&format!("SELECT DISTINCT {day} FROM {}", layout.coded_table()))?;
-    Ok(spans(days.query_map([], |row| row.get(0))?.collect::<Result<Vec<i32>, _>>()?))
+    Ok(Span::of_days(days.query_map([], |row| row.get(0))?.collect::<Result<Vec<i32>, _>>()?))
 }
 
 /// Codes and stores the detail rows of the days in `rows_by_day`.
@@ -62,7 +62,7 @@ pub fn append(
         let coders = layout.stored_columns().map(|(column, coded)| Coder::new(column, coded, layout)).collect_vec();
         let per_query = ROWS_PER_QUERY.min(rows_of(round).div_ceil(rayon::current_num_threads()));
         let slices = in_parallel(db, portions(round, per_query), |db, days| {
-            let on_days = detail::on_few_days(cube, &spans(days.iter().map(|day| day.0)));
+            let on_days = detail::on_few_days(cube, &Span::of_days(days.iter().map(|day| day.0)));
             let mut rows = Rows::new(layout, rows_of(days));
             stream(db, &format!("{select} WHERE {on_days}"), |batch| rows.take(batch, &coders))?;
             let done = done.fetch_add(rows_of(days), Ordering::Relaxed);
@@ -78,15 +78,6 @@ pub fn append(
     let stored = count(db, &layout.coded_table())?;
     ensure!(stored < u64::from(u32::MAX), "a cube holds at most {} rows on one machine", u32::MAX - 1);
     Ok(())
-}
-
-/// Runs of whole days with about `most` rows each.
-fn portions(mut days: &[(i32, usize)], most: usize) -> impl Iterator<Item = &[(i32, usize)]> {
-    std::iter::from_fn(move || {
-        let mut rows = 0;
-        let fitting = days.iter().take_while(|day| (rows += day.1, rows <= most).1).count();
-        days.split_off(..fitting.max(1))
-    })
 }
 
 fn columns(db: &Connection, cube: &Cube, layout: &Layout) -> Result<String> {

@@ -1,22 +1,16 @@
-//! The detail (DWD) table, which the subject's own SQL makes from ODS.
+//! Building the detail (DWD) table, which the subject's own SQL makes from ODS.
 
 use anyhow::{Context, Result, ensure};
 use duckdb::Connection;
 use itertools::Itertools;
 
-use super::spans;
 use crate::calendar::Span;
+use crate::cube::detail::{day_of, on_sources};
 use crate::model::{Cube, Subject};
-use crate::warehouse::sql::{changed_rows, identifier, ods_table, within};
+use crate::warehouse::sql::{changed_rows, identifier, within};
 
 pub fn kind(cube: &Cube) -> &'static str {
     if cube.view { "VIEW" } else { "TABLE" }
-}
-
-/// What to read the rows from. A stored view forgets `NOT MATERIALIZED`, and then scans whole any source that it names twice.
-pub fn rows(subject: &Subject, cube: &Cube) -> String {
-    let table = identifier(&cube.table);
-    if cube.view { format!("({}) AS {table}", on_sources(subject, &cube.sql)) } else { table }
 }
 
 pub fn create_views(db: &Connection, subject: &Subject) -> Result<()> {
@@ -57,54 +51,13 @@ pub fn touched_days(db: &Connection, subject: &Subject, cube: &Cube) -> Result<O
     };
     let times = format!("({}) AS touched (time)", on_sources(subject, touched));
     let mut days = db.prepare(&format!("SELECT DISTINCT {} FROM {times} WHERE time IS NOT NULL", day_of("time")))?;
-    Ok(Some(spans(days.query_map([], |row| row.get(0))?.collect::<Result<Vec<i32>, _>>()?)))
-}
-
-/// Each day that has detail rows, among `days` if given, in order.
-pub fn rows_by_day(
-    db: &Connection,
-    subject: &Subject,
-    cube: &Cube,
-    days: Option<&[Span]>,
-) -> Result<Vec<(i32, usize)>> {
-    let (table, time) = (rows(subject, cube), identifier(&cube.time));
-    let condition = days.map_or_else(|| "true".to_owned(), |days| on_few_days(cube, days));
-    let query = format!("SELECT {}, count(*) FROM {table} WHERE {condition} GROUP BY 1 ORDER BY 1", day_of(&time));
-    let mut statement = db.prepare(&query)?;
-    let counts = statement.query_and_then([], |row| {
-        let (day, rows): (Option<i32>, usize) = (row.get(0)?, row.get(1)?);
-        let day = day.filter(|day| day.abs() < 1_000_000);
-        day.map(|day| (day, rows)).ok_or_else(|| {
-            anyhow::anyhow!("{rows} rows of {} have no usable `{}`. Leave them out in its SQL", cube.table, cube.time)
-        })
-    })?;
-    counts.collect()
-}
-
-/// DuckDB takes any range for a fifth of a table, and may then hash the whole other side of a join for each query.
-/// A test of two columns, which every row passes, lowers its estimate so that it hashes these days' rows instead.
-pub fn on_few_days(cube: &Cube, days: &[Span]) -> String {
-    let time = identifier(&cube.time);
-    let always = cube.sequence.iter().map(|sequence| format!("({time} IS NOT NULL OR ({sequence}) IS NULL)"));
-    std::iter::once(within(&time, days)).chain(always).join(" AND ")
-}
-
-fn day_of(time: &str) -> String {
-    format!("{time}::DATE - DATE '1970-01-01'")
-}
-
-/// Lets `query` call each ODS table by its source's name.
-fn on_sources(subject: &Subject, query: &str) -> String {
-    let named = |source: &String| {
-        format!("{} AS NOT MATERIALIZED (SELECT * FROM {})", identifier(source), ods_table(&subject.name, source))
-    };
-    // The line breaks keep a comment at the end of the query from swallowing the bracket.
-    format!("WITH {} SELECT * FROM (\n{query}\n)", subject.sources.keys().map(named).join(", "))
+    Ok(Some(Span::of_days(days.query_map([], |row| row.get(0))?.collect::<Result<Vec<i32>, _>>()?)))
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::cube::detail::{on_few_days, rows};
     use crate::ingest::ods;
     use crate::model::Definition;
 
@@ -121,7 +74,7 @@ mod tests {
              INSERT INTO ods_visits.web_chat_text_ems BY NAME SELECT id, month FROM ods_visits.web_chat_ems WHERE id % 2 = 0",
         )
         .unwrap();
-        let (rows, on_days) = (rows(&subject, cube), on_few_days(cube, &spans([7])));
+        let (rows, on_days) = (rows(&subject, cube), on_few_days(cube, &Span::of_days([7])));
         let explain = format!("EXPLAIN (FORMAT json) SELECT sid, ip, from_url, referrer FROM {rows} WHERE {on_days}");
         let plan: String = db.query_row(&explain, [], |row| row.get(1)).unwrap();
         // DuckDB hashes a join's right side, so it has to turn the view's LEFT JOIN round.

@@ -8,7 +8,8 @@ use anyhow::{Context, Result};
 use duckdb::Connection;
 use indicatif::ProgressBar;
 
-use crate::calendar::{Hour, Span};
+use crate::calendar::Span;
+use crate::cube::detail::rows_by_day;
 use crate::cube::{Layout, amount_scale};
 use crate::model::Subject;
 use crate::warehouse::sql::{count, identifier};
@@ -56,7 +57,7 @@ pub fn build(
         detail::replace(db, subject, cube, days).with_context(in_cube)?;
         coding::delete(db, &layout, days)?;
     }
-    let rows_by_day = detail::rows_by_day(db, subject, cube, touched.as_deref()).with_context(in_cube)?;
+    let rows_by_day = rows_by_day(db, subject, cube, touched.as_deref()).with_context(in_cube)?;
     coding::append(db, subject, &layout, &rows_by_day, progress).with_context(in_cube)?;
 
     let days_with_rows = coding::days_with_rows(db, &layout)?;
@@ -87,9 +88,4 @@ fn drop_cube(db: &Connection, subject: &Subject, name: &str) -> Result<()> {
         db.execute_batch(&format!("DROP TABLE IF EXISTS {table}"))?;
     }
     Ok(())
-}
-
-/// Days, counted from 1970-01-01, as the fewest spans.
-pub(super) fn spans(days: impl IntoIterator<Item = i32>) -> Vec<Span> {
-    Span::merge(days.into_iter().map(|day| Span { start: Hour::of_day(day), end: Hour::of_day(day + 1) }))
 }

@@ -193,7 +193,7 @@ fn load(
     store::replace(db, &build, &precomputed, output, since)?;
 
     // The source was read whole, so a day without rows had none.
-    let with_rows = cube::spans(days.by_day.keys().copied());
+    let with_rows = Span::of_days(days.by_day.keys().copied());
     let coverage = Coverage::new(with_rows, vec![Span { start: Hour(i32::MIN), end: Hour(i32::MAX) }]);
     let mut tables = vec![
         ("its source".to_owned(), days.rows()),
