@@ -81,6 +81,11 @@ impl Layout {
         self.columns.get_index_of(&Coded::Text(name.to_owned()))
     }
 
+    /// The field that is 1 where a declared condition holds.
+    pub fn condition(&self, sql: &str) -> Option<Field> {
+        self.columns.get_index_of(&Coded::Condition(sql.to_owned())).map(Field::Column)
+    }
+
     /// Whether rows show the column's values. Other text columns hold ids, whose text only ingest reads.
     pub fn is_shown(&self, column: usize) -> bool {
         self.dimensions.values().any(|&field| field == Field::Column(column))

@@ -3,7 +3,7 @@ use std::sync::{Arc, OnceLock};
 
 use super::codes::{Code, each_width};
 use super::{CodeSet, Codes};
-use crate::calendar::{Hour, MICROS_PER_HOUR};
+use crate::calendar::{Hour, MICROS_PER_HOUR, Span};
 
 /// A cube's detail rows, in time order.
 #[derive(Debug)]
@@ -70,6 +70,10 @@ impl Timeline {
 
     pub fn rows(&self) -> usize {
         self.micros_into_hour.len()
+    }
+
+    pub fn rows_in(&self, span: Span) -> usize {
+        self.rows_of(self.slot_from(span.start)..self.slot_from(span.end)).len()
     }
 
     /// The hour of each slot.

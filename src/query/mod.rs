@@ -3,6 +3,7 @@
 mod aggregate;
 mod answer;
 pub mod behaviour;
+mod days;
 mod job;
 pub mod meta;
 mod parameters;

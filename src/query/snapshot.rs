@@ -138,6 +138,12 @@ impl ServedCube {
             .ok_or_else(|| Code::UnknownDimension.unknown("dimension", name, dimensions.keys()))
     }
 
+    /// The fields of conditions that the cube declares.
+    pub(super) fn conditions(&self, declared: &[String]) -> Result<Vec<Field>, Refusal> {
+        let unknown = |sql| Code::InvalidParameter.because(format!("no measure has `{sql}`"));
+        declared.iter().map(|sql| self.loaded.layout.condition(sql).ok_or_else(|| unknown(sql))).collect()
+    }
+
     /// Refuses while a source is missing that the cube needs, or one of `also`.
     pub fn require_sources(&self, also: &[String]) -> Result<(), Refusal> {
         let needed = |source: &&String| self.definition().needs.contains(source) || also.contains(source);

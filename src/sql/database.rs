@@ -81,6 +81,11 @@ pub fn keep(db: &Connection, table: &str, sql: &str) -> Result<()> {
     Ok(db.execute_batch(&format!("CREATE TEMP TABLE {table} AS {sql}"))?)
 }
 
+/// `sql` comes from this program, and may read what the guard would refuse.
+pub fn view(db: &Connection, name: &str, sql: &str) -> Result<()> {
+    Ok(db.execute_batch(&format!("CREATE TEMP VIEW {name} AS {sql}"))?)
+}
+
 /// The values of a query's one column, without NULL; `None` where it is not of text.
 pub fn texts(db: &Connection, sql: &str) -> Result<Option<Vec<String>>> {
     let mut texts = Vec::new();

@@ -48,6 +48,8 @@ pub struct Column {
     pub sent_as: Type,
     /// The detail column that it shows.
     pub source: Option<String>,
+    /// Makes it from the stored table's columns.
+    pub sql: String,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -178,19 +180,25 @@ fn cube_columns(cube: &ServedCube, detail: &[(String, String)]) -> IndexMap<Stri
 
 fn create_view(db: &Connection, name: &str, from: &str, wanted: IndexMap<String, Wanted>) -> Result<Vec<Column>> {
     let view = format!("{CATALOG}.public.{}", identifier(name));
-    let items = wanted.iter().map(|(name, column)| format!("{} AS {}", column.sql, identifier(name))).join(", ");
+    let items = select_list(wanted.iter().map(|(name, column)| (name, &column.sql)));
     db.execute_batch(&format!("CREATE VIEW {view} AS SELECT {items} FROM {from}"))?;
     let schema = db.prepare(&format!("FROM {view} LIMIT 0"))?.query_arrow([])?.get_schema();
     let columns = itertools::izip!(wanted, describe(db, &view)?, schema.fields());
-    let columns = columns.map(|((name, Wanted { role, title, source, .. }), (_, stored_as), field)| Column {
+    let columns = columns.map(|((name, Wanted { role, title, source, sql }), (_, stored_as), field)| Column {
         name,
         title,
         role,
         stored_as,
         sent_as: types::of_result(field.data_type()),
         source,
+        sql,
     });
     Ok(columns.collect())
+}
+
+/// From each column's name and SQL.
+pub fn select_list<'a>(columns: impl Iterator<Item = (&'a String, &'a String)>) -> String {
+    columns.map(|(name, sql)| format!("{sql} AS {}", identifier(name))).join(", ")
 }
 
 fn words(sql: &str) -> Vec<String> {

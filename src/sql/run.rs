@@ -120,6 +120,9 @@ impl Run<'_> {
         for step in steps {
             match step {
                 Step::Keep { table, sql } => self.in_duckdb(move |db| database::keep(db, &table, &sql)).await?,
+                Step::Narrow(window) => {
+                    self.in_duckdb(move |db| database::view(db, &window.table, &window.sql)).await?
+                }
                 Step::Count(mut count) => {
                     self.narrow(&mut count).await?;
                     let body = self.count(&count).await?;

@@ -1,4 +1,4 @@
-//! Our own parsers, on damaged forms of good input. `FUZZ_ROUNDS=100` runs a hundred seeds instead of one.
+//! Our own parsers, on damaged forms of good input.
 
 use itertools::Itertools;
 use rand::prelude::*;
@@ -6,7 +6,7 @@ use tallycube::calendar::Period;
 use tallycube::model::AnalysisKind;
 use tallycube::query::{Code, Format, Job, Limits, Parameters, Preparation, Route, Snapshot};
 
-use crate::support::Sandbox;
+use crate::support::{Sandbox, fuzz_rounds};
 
 const PIECES: [&str; 34] = [
     "0",
@@ -47,9 +47,8 @@ const PIECES: [&str; 34] = [
 
 /// `count` mutations for each seed.
 fn mutations(good: &'static [&str], count: usize) -> impl Iterator<Item = String> {
-    let rounds = std::env::var("FUZZ_ROUNDS").map_or(1, |rounds| rounds.parse().unwrap());
-    (0..rounds).flat_map(move |seed| {
-        let mut random = StdRng::seed_from_u64(seed);
+    (0..fuzz_rounds()).flat_map(move |seed| {
+        let mut random = StdRng::seed_from_u64(seed as u64);
         (0..count).map(move |_| {
             let mut text = good.choose(&mut random).unwrap().chars().collect_vec();
             for _ in 0..random.random_range(1..3) {

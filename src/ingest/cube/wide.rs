@@ -11,7 +11,7 @@ use itertools::{Itertools, iproduct};
 
 use super::coding::append_batches;
 use crate::calendar::{Grain, Hour, Period, Span};
-use crate::cube::{Coded, Grid, Layout, LoadedCube};
+use crate::cube::{Grid, Layout, LoadedCube};
 use crate::engine::{Aggregate, Deadline, Field, Measure, Question};
 use crate::model::{Subject, TableColumn, TimePart, WideTable};
 use crate::warehouse::sql::{identifier, literal, on_own_threads};
@@ -90,8 +90,7 @@ fn fields_read(table: &WideTable, layout: &Layout) -> Vec<Field> {
 }
 
 pub fn conditions(table: &WideTable, layout: &Layout) -> Vec<Field> {
-    let column = table.condition.iter().filter_map(|sql| layout.columns.get_index_of(&Coded::Condition(sql.clone())));
-    column.map(Field::Column).collect()
+    table.condition.iter().filter_map(|sql| layout.condition(sql)).collect()
 }
 
 pub fn delete(

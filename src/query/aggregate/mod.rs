@@ -14,7 +14,6 @@ use super::answer::Meta;
 use super::scope::{Selection, coded_filters};
 use super::{Answer, AnswerMeta, Code, Compare, Limits, Query, Refusal, ServedCube, Snapshot, Source};
 use crate::calendar::Grain;
-use crate::cube::Coded;
 use crate::engine::Field;
 use crate::model::{Aggregate, Report, SHARE};
 
@@ -80,11 +79,7 @@ impl Aggregation {
         let (layout, by) = (&cube.loaded.layout, std::mem::take(&mut query.by));
         let mut dimensions = by.iter().filter(|&name| !layout.attributes.contains_key(name));
         dimensions.try_for_each(|name| cube.dimension(name).map(drop))?;
-        let conditions = conditions.iter().map(|sql| {
-            let column = layout.columns.get_index_of(&Coded::Condition(sql.clone()));
-            column.map(Field::Column).ok_or_else(|| Code::InvalidParameter.because(format!("no measure has `{sql}`")))
-        });
-        let (conditions, asked) = (conditions.try_collect()?, query.order.clone());
+        let (conditions, asked) = (cube.conditions(conditions)?, query.order.clone());
         let whole = Aggregation::resolve(selection, query, None, cube)?;
         Ok(Aggregation { order: order::resolve(&asked, &whole.measures, &by)?, by, is_bare: true, conditions, ..whole })
     }

@@ -7,15 +7,17 @@ use sqlparser::ast::{BinaryOperator, Expr};
 
 use super::filters::{filter, mirrored};
 use super::relation::{Relation, declared};
-use super::{Obstacle, time};
+use super::time;
 use crate::calendar::{Hour, MICROS_PER_HOUR, Span};
 use crate::cube::Coded;
 use crate::model::{Filter, Op};
 use crate::sql::syntax::conjuncts;
 
 pub struct Conditions {
-    /// `None` where no row can match.
+    /// The hours that can hold a matching row; `None` where there is none.
     pub range: Option<Span>,
+    /// Whether the conditions on the time keep all of each of those hours.
+    pub is_on_hours: bool,
     pub filters: Vec<Filter>,
     pub declared: Vec<String>,
     /// What the engine cannot apply.
@@ -23,7 +25,7 @@ pub struct Conditions {
 }
 
 impl Conditions {
-    pub fn new(relation: &Relation, selection: Option<&Expr>) -> Result<Conditions, Obstacle> {
+    pub fn new(relation: &Relation, selection: Option<&Expr>) -> Conditions {
         let all = selection.map(conjuncts).unwrap_or_default();
         let loaded = relation.cube.coverage.extent();
         let mut micros = loaded.map_or(0..0, |span| time::micros(span.start)..time::micros(span.end));
@@ -47,12 +49,10 @@ impl Conditions {
             }
         }
         let can_match = !micros.is_empty() && !filters.iter().any(|it| it.op == Op::In && it.values.is_empty());
-        if can_match && !is_on_hours(&micros) {
-            return Err("the range does not start and end on whole hours".to_owned());
-        }
-        let range = can_match.then(|| Span { start: Hour::of_micros(micros.start), end: Hour::of_micros(micros.end) });
+        let range = can_match
+            .then(|| Span { start: Hour::of_micros(micros.start), end: Hour::of_micros(micros.end - 1).plus(1) });
         let declared = take_declared(relation, &all, &mut rest);
-        Ok(Conditions { range, filters, declared, rest })
+        Conditions { range, is_on_hours: !can_match || is_on_hours(&micros), filters, declared, rest }
     }
 }
 

@@ -3,7 +3,7 @@
 use itertools::Itertools;
 use serde_json::json;
 
-use super::{Count, Plan};
+use super::{Count, Plan, Window, windows};
 use crate::query::Dates;
 
 impl Plan {
@@ -16,7 +16,22 @@ impl Plan {
         };
         let scans = self.scanned.iter().map(|table| format!("DuckDB reads the rows of {table}"));
         let obstacles = self.obstacles.iter().map(|obstacle| format!("Not for the engine: {obstacle}"));
-        [format!("Route: {route}")].into_iter().chain(counts).chain(scans).chain(obstacles).collect()
+        [format!("Route: {route}")]
+            .into_iter()
+            .chain(counts)
+            .chain(scans)
+            .chain(windows(&self.steps).map(Window::explain))
+            .chain(obstacles)
+            .collect()
+    }
+}
+
+impl Window {
+    fn explain(&self) -> String {
+        match self.days.map(Dates::from) {
+            Some(Dates { from, to }) => format!("A SELECT on {} needs only {from} to {to}", self.cube),
+            None => format!("No row of {} can match", self.cube),
+        }
     }
 }
 

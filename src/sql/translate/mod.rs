@@ -9,6 +9,7 @@ mod filters;
 mod measures;
 mod probes;
 mod relation;
+mod rows;
 mod select;
 mod time;
 mod top;
@@ -19,6 +20,7 @@ use duckdb::Connection;
 use itertools::Itertools;
 use sqlparser::ast::{self, OrderByKind, SetExpr, VisitMut, VisitorMut, visit_relations};
 
+use self::rows::Window;
 use super::published::{CATALOG, Published};
 use super::{dialect, syntax};
 use crate::calendar::Span;
@@ -27,7 +29,7 @@ use crate::query::{Query, Snapshot};
 
 /// What it takes to answer a statement.
 pub struct Plan {
-    /// Each fills a temporary table, which later steps and `sql` read.
+    /// Each makes a temporary table or view, which later steps and `sql` read.
     pub steps: Vec<Step>,
     pub sql: String,
     /// The published tables whose rows DuckDB reads itself.
@@ -42,8 +44,13 @@ impl Plan {
     }
 }
 
+fn windows(steps: &[Step]) -> impl Iterator<Item = &Window> {
+    steps.iter().filter_map(|step| if let Step::Narrow(window) = step { Some(window) } else { None })
+}
+
 pub enum Step {
     Count(Box<Count>),
+    Narrow(Window),
     /// A subquery whose rows narrow a later count. It runs once, so that a tie cannot fall in two ways.
     Keep {
         table: String,
@@ -91,7 +98,7 @@ impl<'a> Translator<'a> {
         if uses_engine {
             let _ = query.visit(&mut self);
         }
-        let mut scanned = Vec::new();
+        let mut scanned = windows(&self.steps).map(|window| window.cube.clone()).collect_vec();
         let _ = visit_relations(&query, |name| {
             if let [CATALOG, "public", table] = syntax::parts(name)[..] {
                 scanned.push(table.to_owned());
@@ -105,8 +112,10 @@ impl<'a> Translator<'a> {
     fn translate_body(&mut self, body: &mut SetExpr, order: &mut Vec<ast::OrderByExpr>, rows: Option<u32>) {
         match body {
             SetExpr::Select(select) => {
-                let outcome = self.translate(select, order, rows);
-                self.obstacles.extend(outcome.err());
+                if let Err(obstacle) = self.translate(select, order, rows.filter(|_| !order.is_empty())) {
+                    self.obstacles.push(obstacle);
+                    self.narrow(select, order, rows);
+                }
             }
             SetExpr::SetOperation { left, right, .. } => {
                 self.translate_body(left, &mut Vec::new(), None);
@@ -124,7 +133,8 @@ impl VisitorMut for Translator<'_> {
         let rows = top::rows_needed(query);
         match query.order_by.as_mut().map(|order| &mut order.kind) {
             Some(OrderByKind::Expressions(order)) => self.translate_body(&mut query.body, order, rows),
-            _ => self.translate_body(&mut query.body, &mut Vec::new(), None),
+            Some(OrderByKind::All(_)) => self.translate_body(&mut query.body, &mut Vec::new(), None),
+            None => self.translate_body(&mut query.body, &mut Vec::new(), rows),
         }
         ControlFlow::Continue(())
     }

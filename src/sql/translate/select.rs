@@ -17,6 +17,9 @@ use crate::sql::published::{Column, Role};
 use crate::sql::syntax::{self, conjuncts, fill, has, unbracketed};
 use crate::warehouse::sql::identifier;
 
+/// Starts the name of each table of groups.
+const GROUPS: &str = "groups_";
+
 /// What a SELECT groups by.
 struct Keys<'a> {
     grain: Grain,
@@ -34,7 +37,11 @@ impl Translator<'_> {
         let Some(relation) = select.from.first().and_then(|from| self.relation(&from.relation)) else { return Ok(()) };
         check_form(select, order)?;
         let keys = Keys::new(select, order, &relation)?;
-        let Conditions { range, filters, declared, rest } = Conditions::new(&relation, select.selection.as_ref())?;
+        let Conditions { range, is_on_hours, filters, declared, rest } =
+            Conditions::new(&relation, select.selection.as_ref());
+        if !is_on_hours {
+            return Err("the range does not start and end on whole hours".to_owned());
+        }
         let joins = select.from[0].joins.iter().map(|join| self.joined(join)).collect::<Option<Vec<_>>>();
         let joins = joins.ok_or("it joins something other than a subquery that the engine answers")?;
         // A condition on grouped dimensions keeps or drops whole groups, so it can be applied after the counting.
@@ -94,7 +101,7 @@ impl Translator<'_> {
         for (join, changed) in joins.iter().zip(&mut changed.from[0].joins) {
             among.extend(self.keep(join, &mut changed.relation, &relation));
         }
-        let table = format!("groups_{}", self.steps.len() + 1);
+        let table = format!("{GROUPS}{}", self.steps.len() + 1);
         changed.from[0].relation = temporary(&table, &relation.alias);
         changed.selection = rest.into_iter().reduce(|a, b| fill("($1) AND ($2)", &[&a, &b]));
         let cube = relation.cube.loaded.layout.cube.clone();
@@ -125,7 +132,8 @@ impl Translator<'_> {
         };
         let SetExpr::Select(select) = &*subquery.body else { return None };
         let TableFactor::Table { name, .. } = &select.from.first()?.relation else { return None };
-        let is_counted = syntax::parts(name).first() == Some(&"temp") && subquery.with.is_none();
+        let is_counted = matches!(syntax::parts(name)[..], ["temp", _, table] if table.starts_with(GROUPS))
+            && subquery.with.is_none();
         (is_counted && alias.columns.is_empty()).then_some(Joined { alias: &alias.name.value, select, condition })
     }
 
@@ -202,7 +210,7 @@ impl<'a> Keys<'a> {
     }
 }
 
-fn temporary(table: &str, alias: &str) -> TableFactor {
+pub fn temporary(table: &str, alias: &str) -> TableFactor {
     let mut factor = syntax::parsed(&format!("temp.main.{table}"), |parser| parser.parse_table_factor());
     if let TableFactor::Table { alias: known_as, .. } = &mut factor {
         *known_as = Some(syntax::alias(alias));

@@ -14,16 +14,17 @@ pub fn rows_needed(query: &ast::Query) -> Option<u32> {
     count(limit)?.checked_add(offset.as_ref().map_or(Some(0), |offset| count(&offset.value))?)
 }
 
+/// Whether it is a window, or gives any number of rows.
+pub fn reads_other_rows(expr: &Expr) -> bool {
+    let Expr::Function(call) = expr else { return false };
+    call.over.is_some() || ["unnest", "generate_subscripts", "_pg_expandarray"].contains(&syntax::function_name(call))
+}
+
 /// ORDER BY as a query's `order`, where it names only measures, and nothing after the grouping reads other rows.
 pub fn order(select: &Select, order: &[OrderByExpr], relation: &Relation) -> Option<Vec<String>> {
-    let reads_others = |expr: &Expr| match expr {
-        Expr::Function(call) => {
-            call.over.is_some()
-                || ["unnest", "generate_subscripts", "_pg_expandarray"].contains(&syntax::function_name(call))
-        }
-        _ => false,
-    };
-    if select.having.is_some() || select.distinct.is_some() || outputs(select).any(|it| syntax::has(it.1, reads_others))
+    if select.having.is_some()
+        || select.distinct.is_some()
+        || outputs(select).any(|it| syntax::has(it.1, reads_other_rows))
     {
         return None;
     }

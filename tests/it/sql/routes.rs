@@ -5,7 +5,7 @@ use rand::prelude::*;
 
 use super::client::{Client, Outcome};
 use super::{Port, route};
-use crate::support::chats;
+use crate::support::{chats, fuzz_rounds};
 
 const DIMENSIONS: [&str; 6] = ["province", "city", "origin_channel", "from_url", "hour_of_day", "iso_code"];
 const TIMES: [&str; 8] = [
@@ -111,6 +111,41 @@ fn statement(random: &mut StdRng) -> String {
     format!("SELECT {} {from} {groups} {having} ORDER BY {order} {page}", outputs.iter().join(", "))
 }
 
+/// Rows, or aggregates that only DuckDB has. The order leaves ties only among rows that look alike.
+fn detail_statement(random: &mut StdRng) -> String {
+    let mut conditions = vec!["create_time IS NOT NULL".to_owned()];
+    for _ in 0..random.random_range(0..=2) {
+        let name = pick(random, &["province", "origin_channel", "hour_of_day"]);
+        let (day, minute) = (chats::first_day() + chrono::TimeDelta::days(41), random.random_range(1..60));
+        conditions.push(match random.random_range(0..10) {
+            0..=2 => time_condition(random),
+            3 => format!("create_time {} '{day} 09:{minute:02}'", pick(random, &["<", ">"])),
+            4 => pick(random, &["msg_count >= 1", "msg_count = 4", "length(sid) = 3"]).to_owned(),
+            5 => pick(random, &["sid = 'vbot'", r"ip IN ('ip1', 'it''s \', 'ip2')", "session_id = ''"]).to_owned(),
+            _ => value_condition(random, name, 1),
+        });
+    }
+    let from = pick(random, &["visits AS v", "(SELECT * FROM visits) AS v"]);
+    let (select, key, others) = *[
+        ("*", "create_time", "sid, session_id, ip, city, from_url, msg_count"),
+        ("sid, create_time AS at", "2", "1"),
+        ("sid, create_time", "v.create_time", "1"),
+        ("sid AS create_time, ip", "create_time", "2"),
+        ("v.*, create_time", "2", "1, sid, session_id, ip, city, from_url, msg_count"),
+        ("DISTINCT create_time", "create_time", "1"),
+        ("create_time, count(*) OVER ()", "create_time", "2"),
+        ("avg(msg_count), max(create_time)", "2", "1"),
+    ]
+    .choose(random)
+    .unwrap();
+    let (direction, page) =
+        (pick(random, &["", "DESC"]), pick(random, &["", "LIMIT 1", "LIMIT 30", "LIMIT 5 OFFSET 200"]));
+    format!(
+        "SELECT {select} FROM {from} WHERE {} ORDER BY {key} {direction}, {others} {page}",
+        conditions.join(" AND ")
+    )
+}
+
 /// Drops, repeats or replaces a word.
 fn garbled(random: &mut StdRng, sql: &str) -> String {
     let extras =
@@ -138,7 +173,7 @@ fn both_routes(port: &Port) -> (Client, impl FnMut(&str) -> Outcome) {
 fn both_routes_give_the_same_rows() {
     let port = Port::new(chats::ingested(8, 1500), &[]);
     let ((mut client, mut in_duckdb), random) = (both_routes(&port), &mut StdRng::seed_from_u64(8));
-    let (cases, mut with_rows) = (200, 0);
+    let (cases, mut with_rows) = (200 * fuzz_rounds(), 0);
     let asked = || port.metric("cache_hits_total") + port.metric("cache_misses_total");
     for _ in 0..cases {
         let (sql, before) = (statement(random), asked());
@@ -152,13 +187,39 @@ fn both_routes_give_the_same_rows() {
 }
 
 #[test]
+fn reading_only_some_days_changes_no_row() {
+    let port = Port::new(chats::ingested(10, 1500), &[]);
+    let ((mut client, mut on_all_days), random) = (both_routes(&port), &mut StdRng::seed_from_u64(10));
+    let (cases, mut narrowed) = (200 * fuzz_rounds(), 0);
+    for _ in 0..cases {
+        let sql = detail_statement(random);
+        let expected = on_all_days(&sql).unwrap_or_else(|failure| panic!("{sql}: {failure:?}"));
+        let has_rows = !expected.rows.is_empty();
+        assert_eq!(client.query(&sql), Ok(expected), "{sql}");
+        narrowed +=
+            usize::from(has_rows && client.rows(&format!("EXPLAIN {sql}")).concat().concat().contains("needs only"));
+    }
+    assert!(narrowed > cases / 4, "only {narrowed} statements were narrowed");
+}
+
+#[test]
+fn pages_without_an_order_hold_each_row_once() {
+    let port = Port::new(chats::ingested(11, 1000), &[]);
+    let (mut client, mut on_all_days) = both_routes(&port);
+    let all = "SELECT sid, from_url, create_time FROM visits WHERE province <> '北京'";
+    let pages =
+        (0..1000).step_by(70).flat_map(|offset| client.query(&format!("{all} LIMIT 70 OFFSET {offset}")).unwrap().rows);
+    assert_eq!(pages.sorted().collect_vec(), on_all_days(all).unwrap().rows.into_iter().sorted().collect_vec());
+}
+
+#[test]
 fn garbled_statements_get_the_same_rows_or_an_error() {
     let port = Port::new(chats::ingested(9, 300), &[]);
     let ((mut client, mut in_duckdb), random) = (both_routes(&port), &mut StdRng::seed_from_u64(9));
     let mut answered = 0;
-    for _ in 0..700 {
+    for turn in 0..800 * fuzz_rounds() {
         // Garbling can bring ties into the order, so all rows are compared, in any order.
-        let sql = statement(random);
+        let sql = if turn % 8 == 0 { detail_statement(random) } else { statement(random) };
         let sql = garbled(random, sql.rsplit_once("ORDER BY").unwrap().0);
         match (client.query(&sql), in_duckdb(&sql)) {
             (Ok(_), Ok(_)) if sql.contains("LIMIT") => {}

@@ -111,6 +111,11 @@ pub fn assert_contains(text: &str, parts: &[&str]) {
     parts.iter().for_each(|part| assert!(text.contains(part), "`{part}` is not in:\n{text}"));
 }
 
+/// `FUZZ_ROUNDS=100` makes the fuzzing tests try a hundred times as much.
+pub fn fuzz_rounds() -> usize {
+    std::env::var("FUZZ_ROUNDS").map_or(1, |rounds| rounds.parse().unwrap())
+}
+
 /// Waits for something that another process does.
 #[track_caller]
 pub fn eventually(what: &str, mut holds: impl FnMut() -> bool) {
