@@ -2,7 +2,8 @@
 
 import secrets
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import date, timedelta
 from pathlib import Path
@@ -68,7 +69,9 @@ def run(plan: Plan) -> Findings:
     return Findings([target], [Table(f"The SQL port, uncached: {dataset}", header, lines)], disagreements, timings)
 
 
-def _ask_tallycube(plan: Plan, dataset: Dataset, ranges: list[tuple[date, date]]) -> dict[Chart, list[Timed]]:
+@contextmanager
+def sql_port(plan: Plan, dataset: Dataset) -> Iterator[psycopg.Connection]:
+    """A connection to a fresh server, with its cache off."""
     key, port = secrets.token_hex(), free_port()
     command = plan.tallycube, "serve", "--db", dataset.warehouse, "--sql-listen", f"{HOST}:{port}", "--listen"
     with (
@@ -76,6 +79,11 @@ def _ask_tallycube(plan: Plan, dataset: Dataset, ranges: list[tuple[date, date]]
         psycopg.connect(host=HOST, port=port, dbname="tallycube", user="bench", password=key, autocommit=True) as db,
     ):
         db.execute("SET tallycube.cache = off")
+        yield db
+
+
+def _ask_tallycube(plan: Plan, dataset: Dataset, ranges: list[tuple[date, date]]) -> dict[Chart, list[Timed]]:
+    with sql_port(plan, dataset) as db:
         return {
             chart: [_timed(db.execute, f"{chart.for_postgresql(*days)} LIMIT {chart.limit}") for days in ranges]
             for chart in CHARTS

@@ -131,7 +131,7 @@ fn read(db: &Connection, sql: &str, most_rows: usize) -> Result<Rows> {
         (rows, bytes) = (rows + batch.len(), bytes + batch.get_buffer_memory_size());
         if rows > most_rows || bytes > LARGEST_RESULT {
             return Err(State::TooLarge.because(format!(
-                "a result holds at most {most_rows} rows and 256 MiB. Narrow it, or page with LIMIT and OFFSET"
+                "a result holds at most {most_rows} rows and 256 MiB. Narrow it, or page with ORDER BY, LIMIT and OFFSET"
             )));
         }
         batches.push(batch);

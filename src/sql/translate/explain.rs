@@ -29,7 +29,7 @@ impl Plan {
 impl Window {
     fn explain(&self) -> String {
         match self.days.map(Dates::from) {
-            Some(Dates { from, to }) => format!("A SELECT on {} needs only {from} to {to}", self.cube),
+            Some(Dates { from, to }) => format!("Days of {}: {from} to {to}", self.cube),
             None => format!("No row of {} can match", self.cube),
         }
     }

@@ -1,6 +1,7 @@
 //! Narrows a SELECT that DuckDB answers to the days that can matter, so that it joins and cleans no other detail rows.
 //!
-//! The SELECT keeps all its clauses, and reads a temporary view in place of the cube's table.
+//! The SELECT keeps all its clauses, and reads a temporary view in place of the cube's table. That is faster for all days
+//! too, as [`detail::rows`] explains.
 
 use itertools::Itertools;
 use sqlparser::ast::{BinaryOperator, Expr, GroupByExpr, InTarget, OrderByExpr, OrderBySort, Select};
@@ -41,6 +42,10 @@ enum Kept {
 impl Translator<'_> {
     /// `rows` is how many are needed.
     pub(super) fn narrow(&mut self, select: &mut Select, order: &[OrderByExpr], rows: Option<u32>) {
+        // A bare `SELECT *` has to stay as it is, since the SELECT around it may be for the engine.
+        if select.selection.is_none() && rows.is_none() {
+            return;
+        }
         let ([from], ..MOST_WINDOWS) = (select.from.as_slice(), windows(&self.steps).count()) else { return };
         let Some(relation) = self.relation(&from.relation).filter(|_| from.joins.is_empty()) else { return };
         let conditions = Conditions::new(&relation, select.selection.as_ref());
@@ -50,10 +55,6 @@ impl Translator<'_> {
         let (cube, timeline) = (relation.cube.definition(), &relation.cube.loaded.engine.facts.timeline);
         let are_few = days.map_or(0, |days| timeline.rows_in(days)) as f64 <= timeline.rows() as f64 * FEW_ROWS;
         let equalities = select.selection.iter().flat_map(conjuncts).filter_map(|it| on_source(&relation, it));
-        let equalities = equalities.collect_vec();
-        if !are_few && limit.is_none() && equalities.is_empty() {
-            return;
-        }
         let on_days = match are_few {
             true => detail::on_few_days(cube, days.as_slice()),
             false => within(&identifier(&cube.time), days.as_slice()),

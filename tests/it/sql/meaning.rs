@@ -71,7 +71,7 @@ fn the_engine_and_its_cache_answer_charts() {
     let explained = client.rows("EXPLAIN SELECT avg(msg_count) FROM visits").concat().join("\n");
     assert_contains(&explained, &["Route: DuckDB", "reads the rows of visits", "avg(\"msg_count\") is not a measure"]);
     let explained = client.rows("EXPLAIN SELECT * FROM visits ORDER BY create_time DESC LIMIT 1").concat().join("\n");
-    assert_contains(&explained, &["Route: DuckDB", "needs only 2019-07-03 to 2019-07-03"]);
+    assert_contains(&explained, &["Route: DuckDB", "Days of visits: 2019-07-03 to 2019-07-03"]);
 
     for (sql, expected) in [
         ("SELECT DISTINCT province FROM visits LIMIT 1000", "engine"),
