@@ -30,16 +30,16 @@ pub(super) fn read(input: &Input, text: Text, take: &mut Take) -> Result<()> {
     let count = input.source.columns.len();
     let fields = (0..count).map(|column| input.from_name[column].is_none().then_some(column)).collect();
     let layout = Layout { fields, width: count..=count, header: Record::new(), is_of_access_log: false };
-    let is_growing = text.is_growing;
+    let (is_growing, line_end) = (text.is_growing, text.line_end());
     let mut reader = BufReader::with_capacity(BUFFER_BYTES, text.into_reader());
     let mut columns = Columns { input, paths: Paths::of(input), by_key: HashMap::default(), seen: vec![false; count] };
     let (mut bytes, mut record, mut has_objects) = (Vec::new(), Record::new(), false);
     for line in 1.. {
         bytes.clear();
-        let length = reader.by_ref().take(MAX_ROW_BYTES).read_until(b'\n', &mut bytes)?;
+        let length = reader.by_ref().take(MAX_ROW_BYTES).read_until(line_end, &mut bytes)?;
         ensure!((length as u64) < MAX_ROW_BYTES, too_long(line));
         // An object that is closed is whole, even if its line end is still to come.
-        let is_unfinished = || !bytes.ends_with(b"\n") && serde_json::from_slice::<Object>(&bytes).is_err();
+        let is_unfinished = || !bytes.ends_with(&[line_end]) && serde_json::from_slice::<Object>(&bytes).is_err();
         if length == 0 || is_growing && is_unfinished() {
             break;
         }

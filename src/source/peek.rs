@@ -63,7 +63,8 @@ fn json_headings(start: &str) -> Vec<Heading> {
         }
     }
     let mut found = IndexSet::new();
-    for object in start.lines().filter_map(|line| serde_json::from_str(&json_lines::from_python(line)).ok()) {
+    for object in start.split(['\n', '\r']).filter_map(|line| serde_json::from_str(&json_lines::from_python(line)).ok())
+    {
         walk(&object, &[], &mut found);
     }
     found.into_iter().collect()

@@ -54,6 +54,11 @@ impl Text {
         &self.start
     }
 
+    /// The last byte of each line.
+    pub fn line_end(&self) -> u8 {
+        if self.start.contains(&b'\r') && !self.start.contains(&b'\n') { b'\r' } else { b'\n' }
+    }
+
     pub fn into_reader(self) -> impl Read {
         Cursor::new(self.start).chain(self.rest)
     }

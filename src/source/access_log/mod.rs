@@ -39,8 +39,7 @@ const MAX_REMEMBERED_BYTES: usize = 16 << 20;
 /// A line that is not a request is handed over as a record of one field.
 pub(super) fn read(input: &Input, text: Text, take: &mut Take) -> Result<()> {
     let layout = Layout { is_of_access_log: true, ..Layout::of_header(input, &Record::from(&FIELDS[..]))? };
-    let is_growing = text.is_growing;
-    let line_end = if text.start().contains(&b'\r') && !text.start().contains(&b'\n') { b'\r' } else { b'\n' };
+    let (is_growing, line_end) = (text.is_growing, text.line_end());
     let mut reader = BufReader::with_capacity(BUFFER_BYTES, text.into_reader());
     let (mut bytes, mut record, mut fields) = (Vec::new(), Record::new(), Fields::default());
     for number in 1.. {

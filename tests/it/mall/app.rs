@@ -1,8 +1,18 @@
 use itertools::Itertools;
 
-use super::{log, with_log};
-use crate::support::assert_contains;
+use super::{LINES, log, with_log};
 use crate::support::reports::lines;
+use crate::support::{Sandbox, assert_contains};
+
+#[test]
+fn a_log_may_have_any_line_ends() {
+    for line_end in ["\r", "\r\n"] {
+        let sandbox = Sandbox::new();
+        sandbox.write("app.2020-06-10.log", log(&LINES).replace('\n', line_end));
+        sandbox.ok(&["ingest", "mall", "app.2020-06-10.log"]);
+        assert_eq!(sandbox.sql("SELECT count(*) FROM ods_mall.app_log"), [[LINES.len().to_string()]]);
+    }
+}
 
 #[test]
 fn the_log_alone_gives_its_reports_and_views() {
