@@ -36,7 +36,8 @@ impl<'a> Line<'a> {
         let (client, user) = client_and_user(who.trim_ascii_end())?;
         let (request, after_request) = quoted(&line[time_end + 2..], starts_with_status)?;
         let (status, rest) = word(after_request?);
-        let (size, rest) = word(rest);
+        // No server writes a comma there. It is a damaged line, and no reason to ask for the decimal mark.
+        let (size, rest) = Some(word(rest)).filter(|(size, _)| !size.contains(','))?;
         let ends_a_field = |rest: &str| rest.is_empty() || rest.starts_with([' ', '\t']);
         // Half a referrer would name the wrong site, while half an agent still tells the browser.
         let (referrer, rest) = quoted(rest, ends_a_field).and_then(|(it, rest)| Some((it, rest?))).unwrap_or_default();

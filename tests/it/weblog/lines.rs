@@ -103,6 +103,16 @@ fn what_is_no_request_is_listed() {
 }
 
 #[test]
+fn a_damaged_size_costs_only_its_line() {
+    let mut site = site("UTC");
+    site.write("access.log", format!("::1 - - {AT_NINE} \"-\" 400 ,5\n::1 - - {AT_NINE} \"-\" 400 5\n"));
+    site.request.options.max_bad_percent = 50.0;
+    site.ingest(&["access.log"]);
+    assert_eq!(site.rows("SELECT line FROM _tallycube.rejects"), ["1"]);
+    assert_eq!(site.rows("SELECT bytes FROM ods_weblog.access_log"), ["5"]);
+}
+
+#[test]
 fn a_log_saved_another_way_is_the_same_log() {
     let (site, text) = (site("UTC"), line("::1", "2024-03-01 09:00:00", "/", 200, 1).repeat(3));
     let utf16 = format!("\u{feff}{text}").encode_utf16().flat_map(u16::to_le_bytes).collect_vec();
