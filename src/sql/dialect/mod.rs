@@ -111,6 +111,7 @@ impl VisitorMut for Rewriter<'_> {
                 *name = path(&[&function]);
             }
             TableFactor::UNNEST { alias, .. } => name_only_column(alias),
+            TableFactor::Derived { alias: Some(alias), .. } => alias.name.quote_style = Some('"'),
             _ => {}
         }
         ControlFlow::Continue(())

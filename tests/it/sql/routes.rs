@@ -191,16 +191,16 @@ fn reading_only_some_days_changes_no_row() {
     let port = Port::new(chats::ingested(10, 1500), &[]);
     let ((mut client, mut on_all_days), random) = (both_routes(&port), &mut StdRng::seed_from_u64(10));
     let days = |client: &mut Client, sql: &str| {
-        client.rows(&format!("EXPLAIN {sql}")).concat().into_iter().find(|line| line.starts_with("Days of")).unwrap()
+        client.rows(&format!("EXPLAIN {sql}")).concat().into_iter().find(|line| line.starts_with("Days of"))
     };
-    let all_days = days(&mut client, "SELECT * FROM visits WHERE true");
+    let all_days = days(&mut client, "SELECT * FROM visits WHERE true").unwrap();
     let (cases, mut narrowed) = (200 * fuzz_rounds(), 0);
     for _ in 0..cases {
         let sql = detail_statement(random);
         let expected = on_all_days(&sql).unwrap_or_else(|failure| panic!("{sql}: {failure:?}"));
         let has_rows = !expected.rows.is_empty();
         assert_eq!(client.query(&sql), Ok(expected), "{sql}");
-        narrowed += usize::from(has_rows && days(&mut client, &sql) != all_days);
+        narrowed += usize::from(has_rows && days(&mut client, &sql).is_some_and(|days| days != all_days));
     }
     assert!(narrowed > cases / 4, "only {narrowed} statements were narrowed");
 }
