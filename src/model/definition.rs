@@ -89,8 +89,9 @@ impl Definition {
     }
 
     fn parse(&self, document: toml::Table) -> Result<Subject, String> {
-        let mut subject: Subject = serde_path_to_error::deserialize(document)
-            .map_err(|error| format!("{}: {}", error.path(), error.inner().message()))?;
+        let mut subject: Subject = serde_path_to_error::deserialize(document).map_err(|error| {
+            format!("{}: {}", error.path(), error.inner().message()).trim_start_matches(".: ").to_owned()
+        })?;
         for (name, cube) in &mut subject.cubes {
             cube.add_is_new();
             for (key, file) in [("sql", Some(&mut cube.sql)), ("touched", cube.touched.as_mut())] {

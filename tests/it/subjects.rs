@@ -41,6 +41,7 @@ fn money_is_summed_exactly() {
 #[test]
 fn a_mistake_names_the_file_and_the_key() {
     for (right, wrong, message) in [
+        ("name = \"retail\"", "", "shop/subject.toml: missing field `name`"),
         ("entity =", "entitty =", "shop/subject.toml: cubes.retail.entitty: unknown field"),
         (r#"type = "integer""#, r#"type = "int""#, "sources.lines.columns.Quantity.type: unknown variant `int`"),
         (
