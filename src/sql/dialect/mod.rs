@@ -104,7 +104,11 @@ impl VisitorMut for Rewriter<'_> {
 
     fn post_visit_table_factor(&mut self, factor: &mut TableFactor) -> ControlFlow<Error> {
         match factor {
-            TableFactor::Table { name, alias, args: None, .. } => return flow(self.resolve(name, alias)),
+            TableFactor::Table { name, alias, args: None, inheritance, .. } => {
+                // No table inherits from another, so `ONLY` and `*` change nothing.
+                *inheritance = None;
+                return flow(self.resolve(name, alias));
+            }
             TableFactor::Table { name, alias, .. } | TableFactor::Function { name, alias, .. } => {
                 let function = parts(name).pop().unwrap_or_default().to_owned();
                 name_only_column(alias);

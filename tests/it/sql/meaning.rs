@@ -36,6 +36,7 @@ fn expressions_are_postgresqls() {
             "07xhom3",
         ),
         ("(SELECT x FROM (VALUES (1), (NULL)) AS v (x) ORDER BY x DESC FETCH FIRST 1 ROW ONLY)", "NULL"),
+        ("(SELECT count(v.msg_count) FROM ONLY visits AS v) + (SELECT count(msg_count) FROM visits *)", "22"),
         // A keyword to DuckDB alone.
         ("(SELECT anti.x FROM (SELECT 1 AS x) AS anti)", "1"),
         ("(WITH visits AS (SELECT * FROM visits LIMIT 2), b AS (SELECT * FROM visits) SELECT count(*) FROM b)", "2"),
