@@ -115,6 +115,11 @@ impl Default for Settings {
 }
 
 impl Settings {
+    /// How long a stopping server waits for what is in flight.
+    pub fn grace(&self) -> Duration {
+        self.query_timeout.saturating_add(Duration::from_secs(5))
+    }
+
     pub fn load(file: Option<&Path>) -> Result<Settings> {
         let path = file.unwrap_or(Path::new(DEFAULT_FILE));
         let sources = Config::builder()

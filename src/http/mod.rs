@@ -51,7 +51,7 @@ pub fn bind(settings: &Settings) -> Result<TcpListener> {
 /// Serves until SIGTERM or SIGINT. On SIGTERM, requests in flight are finished first.
 pub async fn serve(service: Arc<Service>, listener: TcpListener) -> Result<()> {
     let address = listener.local_addr()?;
-    let grace = service.settings.query_timeout.as_secs().saturating_add(5);
+    let grace = service.settings.grace().as_secs();
     let service = Data::from(service);
     let map = Data::new(pages::OwnMap::read(service.settings.map_file.as_deref())?);
     let server = HttpServer::new(move || {

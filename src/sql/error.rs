@@ -38,6 +38,7 @@ pub enum State {
     TooLarge,
     TooComplex,
     Cancelled,
+    Stopping,
     Internal,
 }
 
@@ -71,6 +72,7 @@ impl State {
             State::TooLarge => "54000",
             State::TooComplex => "54001",
             State::Cancelled => "57014",
+            State::Stopping => "57P01",
             State::Internal => "XX000",
         }
     }

@@ -19,11 +19,15 @@ mod types;
 mod wire;
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use anyhow::{Context, Result};
+use tokio::runtime::Runtime;
+use tokio::signal::unix::{Signal, SignalKind, signal};
+use tokio::time::timeout;
 
 use self::run::Runner;
-use self::wire::Door;
+use self::wire::{Door, InFlight};
 use crate::serve::Service;
 use crate::settings::Settings;
 
@@ -31,6 +35,8 @@ use crate::settings::Settings;
 const DATABASE: &str = "tallycube";
 /// Syntax trees are walked and dropped by recursion, within the limits of `parse`.
 const STACK_BYTES: usize = 64 << 20;
+/// The HTTP port may hear of a signal first.
+const SIGNAL_LAG: Duration = Duration::from_millis(100);
 
 /// A port that is taken, and not yet served.
 pub struct Port {
@@ -38,8 +44,13 @@ pub struct Port {
     door: Door,
 }
 
-/// Serves until it is dropped.
-pub struct Serving(Option<tokio::runtime::Runtime>);
+/// Serves until it is dropped. After a SIGTERM, that waits for the statements in flight.
+pub struct Serving {
+    runtime: Option<Runtime>,
+    in_flight: InFlight,
+    terminated: Signal,
+    grace: Duration,
+}
 
 impl Port {
     /// `None` where the settings ask for no SQL port.
@@ -60,15 +71,21 @@ impl Port {
         let runtime = builder.thread_name("sql").thread_stack_size(STACK_BYTES).enable_all().build()?;
         let listener = runtime.block_on(async { tokio::net::TcpListener::from_std(self.listener) })?;
         tracing::info!("answering SQL at postgresql://{}/{DATABASE}", listener.local_addr()?);
-        runtime.spawn(wire::accept(listener, self.door, Runner::new(service)));
-        Ok(Serving(Some(runtime)))
+        let (in_flight, grace) = (InFlight::default(), service.settings.grace());
+        let terminated = runtime.block_on(async { signal(SignalKind::terminate()) })?;
+        runtime.spawn(wire::accept(listener, self.door, Runner::new(service), in_flight.clone()));
+        Ok(Serving { runtime: Some(runtime), in_flight, terminated, grace })
     }
 }
 
 impl Drop for Serving {
     fn drop(&mut self) {
-        if let Some(runtime) = self.0.take() {
-            runtime.shutdown_background();
-        }
+        let Some(runtime) = self.runtime.take() else { return };
+        runtime.block_on(async {
+            if timeout(SIGNAL_LAG, self.terminated.recv()).await.is_ok() {
+                let _ = timeout(self.grace, self.in_flight.write()).await;
+            }
+        });
+        runtime.shutdown_background();
     }
 }

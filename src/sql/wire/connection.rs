@@ -1,30 +1,40 @@
 //! Runs the statements of one connection.
 
 use std::collections::HashSet;
+use std::fmt::Debug;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use async_trait::async_trait;
+use futures_util::Sink;
 use pgwire::api::portal::Format;
 use pgwire::api::query::SimpleQueryHandler;
 use pgwire::api::results::{Response, Tag};
 use pgwire::api::store::PortalStore;
 use pgwire::api::{ClientInfo, ClientPortalStore};
-use pgwire::error::PgWireResult;
+use pgwire::error::{PgWireError, PgWireResult};
+use pgwire::messages::PgWireBackendMessage;
 use pgwire::messages::response::TransactionStatus;
+use pgwire::messages::simplequery::Query;
+use tokio::sync::{OwnedRwLockReadGuard, RwLock};
 
 use super::prepared::Prepared;
 use super::rows;
 use crate::sql::database::Rows;
-use crate::sql::error::Result;
+use crate::sql::error::{Result, State};
 use crate::sql::parse::{self, Statement};
 use crate::sql::run::{Runner, Wanted};
 use crate::sql::session::{Command, Session};
+
+/// Each statement reads it until its rows are sent. Asking to write it waits for those, and refuses new ones.
+pub type InFlight = Arc<RwLock<()>>;
 
 pub struct Connection {
     pub runner: Arc<Runner>,
     session: Mutex<Session>,
     names: Mutex<Names>,
     prepared: Mutex<Prepared>,
+    in_flight: InFlight,
+    flying: Mutex<Option<OwnedRwLockReadGuard<()>>>,
 }
 
 /// Of what the client has prepared and bound, and not yet closed.
@@ -35,8 +45,21 @@ pub struct Names {
 }
 
 impl Connection {
-    pub fn new(runner: Arc<Runner>) -> Connection {
-        Connection { runner, session: Mutex::default(), names: Mutex::default(), prepared: Mutex::default() }
+    pub fn new(runner: Arc<Runner>, in_flight: InFlight) -> Connection {
+        let (session, names, prepared, flying) = Default::default();
+        Connection { runner, session, names, prepared, in_flight, flying }
+    }
+
+    fn begin_statement(&self) -> Result<()> {
+        let mut flying = self.flying.lock().unwrap_or_else(PoisonError::into_inner);
+        let guard = flying.take().map_or_else(|| self.in_flight.clone().try_read_owned(), Ok);
+        *flying = Some(guard.map_err(|_| State::Stopping.because("the server is stopping. Connect again"))?);
+        Ok(())
+    }
+
+    /// For when the client has been sent all that it asked for.
+    pub fn end_statements(&self) {
+        self.flying.lock().unwrap_or_else(PoisonError::into_inner).take();
     }
 
     pub fn session(&self) -> MutexGuard<'_, Session> {
@@ -55,6 +78,7 @@ impl Connection {
     where
         C: ClientInfo + ClientPortalStore<PortalStore: PortalStore>,
     {
+        self.begin_statement()?;
         // A client that leaves takes its statement with it.
         client.set_cancel_on_disconnect(true);
         let session = self.session().clone();
@@ -126,6 +150,18 @@ impl Connection {
 
 #[async_trait]
 impl SimpleQueryHandler for Connection {
+    async fn on_query<C>(&self, client: &mut C, query: Query) -> PgWireResult<()>
+    where
+        C: ClientInfo + ClientPortalStore + Sink<PgWireBackendMessage> + Unpin + Send + Sync,
+        C::PortalStore: PortalStore,
+        C::Error: Debug,
+        PgWireError: From<C::Error>,
+    {
+        let outcome = self._on_query(client, query).await;
+        self.end_statements();
+        outcome
+    }
+
     async fn do_query<C>(&self, client: &mut C, query: &str) -> PgWireResult<Vec<Response>>
     where
         C: ClientInfo + ClientPortalStore + Unpin + Send + Sync,

@@ -171,7 +171,9 @@ impl ExtendedQueryHandler for Connection {
             self.names().portals.clear();
             client.portal_store().clear_portals();
         }
-        send_ready_for_query(client, client.transaction_status()).await
+        send_ready_for_query(client, client.transaction_status()).await?;
+        self.end_statements();
+        Ok(())
     }
 }
 

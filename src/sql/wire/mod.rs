@@ -18,6 +18,7 @@ use tokio::net::TcpListener;
 use tokio::sync::Semaphore;
 
 use self::connection::Connection;
+pub use self::connection::InFlight;
 pub use self::login::Door;
 use self::login::Login;
 use super::run::Runner;
@@ -31,7 +32,7 @@ struct Handlers {
     cancel: Arc<DefaultCancelHandler>,
 }
 
-pub async fn accept(listener: TcpListener, door: Door, runner: Runner) {
+pub async fn accept(listener: TcpListener, door: Door, runner: Runner, in_flight: InFlight) {
     let sockets = Arc::new(Semaphore::new(door.most_connections + SPARE_SOCKETS));
     let cancel = Arc::new(DefaultCancelHandler::new(door.connections.clone()));
     let (door, runner) = (Arc::new(door), Arc::new(runner));
@@ -44,7 +45,7 @@ pub async fn accept(listener: TcpListener, door: Door, runner: Runner) {
                 continue;
             }
         };
-        let connection = Arc::new(Connection::new(runner.clone()));
+        let connection = Arc::new(Connection::new(runner.clone(), in_flight.clone()));
         let login = Arc::new(Login::new(door.clone(), connection.clone()));
         let (tls, handlers) = (door.tls.clone(), Handlers { login, connection, cancel: cancel.clone() });
         tokio::spawn(async move {

@@ -1,3 +1,5 @@
+use std::process::Command;
+
 use postgres_protocol::message::frontend;
 
 use super::client::{self, TEXT};
@@ -32,6 +34,25 @@ fn cancelling_or_leaving_stops_the_work() {
     wait_for(1);
     drop(client);
     wait_for(0);
+}
+
+#[test]
+fn sigterm_waits_for_statements_in_flight_and_not_for_idle_connections() {
+    let slow = "SELECT count(*) FROM generate_series(1, 700000000) AS n WHERE n % 7 = 0";
+    for is_prepared in [false, true] {
+        let mut port = Port::small(&[("TALLYCUBE_QUERY_TIMEOUT", "1h")]);
+        let (mut client, mut idle) = (port.client(), port.client());
+        idle.rows("SELECT 1");
+        idle.prepare("SELECT 1", &[]).and_then(|_| idle.execute(&[], TEXT, 0)).unwrap();
+        let running = std::thread::spawn(move || match is_prepared {
+            true => client.prepare(slow, &[]).and_then(|_| client.execute(&[], TEXT, 0)),
+            false => client.query(slow),
+        });
+        eventually("it runs", || port.metric("queue_length") == 1 || running.is_finished());
+        assert!(Command::new("kill").arg(port.server.child.id().to_string()).status().unwrap().success());
+        assert_eq!(running.join().unwrap().unwrap().rows, [[Some("100000000".into())]]);
+        eventually("the server stops", || port.server.child.try_wait().unwrap().is_some_and(|it| it.success()));
+    }
 }
 
 #[test]

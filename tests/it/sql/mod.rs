@@ -42,7 +42,9 @@ impl Port {
     }
 
     fn metric(&self, name: &str) -> u64 {
-        let metrics = self.server.send("GET", "/metrics", &[("authorization", &format!("Bearer {KEY}"))], "").body;
+        // An open HTTP connection would delay the server's stop.
+        let headers = [("authorization", &*format!("Bearer {KEY}")), ("connection", "close")];
+        let metrics = self.server.send("GET", "/metrics", &headers, "").body;
         metrics.lines().find_map(|line| line.strip_prefix(&format!("tallycube_{name} "))).unwrap().parse().unwrap()
     }
 }
