@@ -99,8 +99,8 @@ impl Published {
         }
         let timezone = timezone(snapshot);
         catalog::create(&db, &tables, timezone)?;
-        // Servers and snapshots must not share a folder. DuckDB makes it when it needs it, and removes it.
-        let spill = sibling(&settings.db, &format!("spill-{:08x}", rand::random::<u32>()));
+        // DuckDB removes the files of processes that have ended, which it can tell only on their own machine.
+        let spill = sibling(&settings.db, &format!("spill-{}", gethostname::gethostname().display()));
         if let Err(error) = db.execute_batch(&format!("SET temp_directory = {}", literal(&spill.to_string_lossy()))) {
             tracing::debug!("DuckDB keeps the folder that it spilled to while loading: {error}");
         }

@@ -76,6 +76,23 @@ fn rows_time_and_memory_are_limited() {
 }
 
 #[test]
+fn what_a_killed_server_spilled_is_removed_by_the_next() {
+    let variables = [("TALLYCUBE_SQL__MEMORY", "64MB")];
+    let spill = |port: &Port| {
+        let sql = "SELECT count(DISTINCT md5(n::text)) FROM generate_series(1, 1500000) AS n";
+        assert_eq!(port.client().rows(sql), [["1500000"]]);
+        let files = glob::glob(port.sandbox.path("*.spill-*/*").to_str().unwrap()).unwrap();
+        files.map(Result::unwrap).collect::<Vec<_>>()
+    };
+    let first = Port::small(&variables);
+    let left = spill(&first);
+    drop(first.server);
+    assert!(!left.is_empty() && left.iter().all(|file| file.exists()), "{left:?}");
+    let next = Port::new(first.sandbox, &variables);
+    assert!(spill(&next).iter().all(|file| !left.contains(file)));
+}
+
+#[test]
 fn huge_and_deep_statements_are_refused() {
     let port = Port::small(&[]);
     let client = &mut port.client();
