@@ -7,7 +7,7 @@ use itertools::Itertools;
 
 use crate::calendar::{Coverage, Grain, Period, Span};
 use crate::cube::detail;
-use crate::model::{Cube, Subject, TableColumn, TimePart};
+use crate::model::{Cube, Subject, TableColumn};
 use crate::warehouse::catalog::{self, StoredSubject};
 use crate::warehouse::sql::{self, INTERNAL, identifier};
 
@@ -59,8 +59,11 @@ impl Rows {
     fn of_subject(db: &Connection, stored: &StoredSubject, name: &str, memory_limit: ByteSize) -> Result<Rows> {
         let (subject, all) = (&stored.subject, format!("FROM {}", identifier(name)));
         let (cube, queries, index) = if let Some(table) = subject.tables.get(name) {
-            let identity = [TableColumn::GroupCode, TableColumn::GrainCode, TableColumn::Time(TimePart::Label)];
-            let index = identity.iter().filter_map(|column| table.column_of(column)).map(str::to_owned).collect_vec();
+            let index = TableColumn::IDENTITY
+                .iter()
+                .filter_map(|column| table.column_of(column))
+                .map(str::to_owned)
+                .collect_vec();
             let order = index.iter().map(|column| identifier(column)).join(", ");
             (&table.cube, vec![format!("{all} ORDER BY {order}")], index)
         } else if let Some((name, cube)) = subject.cubes.iter().find(|(_, cube)| cube.table == name) {

@@ -3,9 +3,7 @@
 use indexmap::IndexMap;
 use itertools::Itertools;
 
-use super::{
-    Aggregate, ColumnType, Cube, DimensionType, Report, SHARE, Source, Subject, TableColumn, TimePart, WideTable,
-};
+use super::{Aggregate, ColumnType, Cube, DimensionType, Report, SHARE, Source, Subject, TableColumn, WideTable};
 use crate::calendar::Grain;
 
 /// Parameters and row keys that mean the same for every cube, and so can't name a dimension or a measure.
@@ -154,8 +152,7 @@ fn table(key: &str, table: &WideTable, subject: &Subject) -> Checked {
         _ => Ok(()),
     })?;
     let has_measure = table.columns.values().any(|column| matches!(column, TableColumn::Measure(_)));
-    let identity = [TableColumn::GroupCode, TableColumn::GrainCode, TableColumn::Time(TimePart::Label)];
-    let is_complete = has_measure && identity.iter().all(|column| table.column_of(column).is_some());
+    let is_complete = has_measure && TableColumn::IDENTITY.iter().all(|column| table.column_of(column).is_some());
     require(is_complete, &columns_key, r#"give a measure, a "group_code", a "grain_code" and a { time = "label" }"#)?;
     for dimension in table.groups.values().flatten() {
         let has_column = table.column_of(&TableColumn::Dimension(dimension.clone())).is_some();

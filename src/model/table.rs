@@ -42,6 +42,12 @@ pub enum TimePart {
     Hour,
 }
 
+impl TableColumn {
+    /// What every wide table has, in the order in which its rows are sorted.
+    pub const IDENTITY: [TableColumn; 3] =
+        [TableColumn::GroupCode, TableColumn::GrainCode, TableColumn::Time(TimePart::Label)];
+}
+
 impl WideTable {
     /// The name of the column that holds `what`.
     pub fn column_of(&self, what: &TableColumn) -> Option<&str> {

@@ -14,7 +14,7 @@ use super::job::Page;
 use super::scope::MOST_FILTER_VALUES;
 use super::{Answer, Code, Limits, Parameters, Refusal, Snapshot, Value};
 use crate::engine::{Deadline, Stopped};
-use crate::model::{TableColumn, TimePart};
+use crate::model::TableColumn;
 use crate::warehouse::sql::identifier;
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -61,10 +61,13 @@ impl TableRows {
             format!("FROM {} WHERE true{}", identifier(&self.table), self.filters.iter().map(one_of).join(""));
         let arguments = || params_from_iter(self.filters.iter().flat_map(|(_, values)| values));
 
-        let identity = [TableColumn::GroupCode, TableColumn::GrainCode, TableColumn::Time(TimePart::Label)];
         let dimensions = table.columns.values().filter(|column| matches!(column, TableColumn::Dimension(_)));
-        let order =
-            identity.iter().chain(dimensions).filter_map(|column| table.column_of(column)).map(identifier).join(", ");
+        let order = TableColumn::IDENTITY
+            .iter()
+            .chain(dimensions)
+            .filter_map(|column| table.column_of(column))
+            .map(identifier)
+            .join(", ");
 
         interrupted_at(limits.deadline, &db, || {
             let total: usize = db.query_row(&format!("SELECT count(*) {matching}"), arguments(), |row| row.get(0))?;
