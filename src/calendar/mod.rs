@@ -2,10 +2,12 @@
 
 mod coverage;
 mod grain;
+mod interval;
 mod period;
 mod span;
 
 pub use coverage::Coverage;
 pub use grain::Grain;
+pub use interval::{Interval, Moment};
 pub use period::{BadPeriod, Period};
 pub use span::{Hour, MICROS_PER_HOUR, Span};

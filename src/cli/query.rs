@@ -1,7 +1,7 @@
 use anyhow::Result;
 use comfy_table::{CellAlignment, Table};
 
-use crate::query::{Answer, Format, Job, Limits, Parameters, Route, Value};
+use crate::query::{Answer, Format, Limits, Parameters, Plan, Route, Value};
 use crate::settings::Settings;
 
 #[derive(clap::Args)]
@@ -93,14 +93,14 @@ impl Question {
     fn ask(&self, subject: &str, report: &str, settings: &Settings) -> Result<Answer> {
         let parameters =
             Parameters::from_pairs(self.pairs()?.into_iter().map(|(name, value)| (name.into(), value.into())))?;
-        let (job, snapshot) = Job::alone(&settings.db, Route::Report { subject, report }, parameters)?;
-        Ok(job.run(&snapshot, Limits::NONE)?)
+        let (plan, snapshot) = Plan::alone(&settings.db, Route::Report { subject, report }, parameters)?;
+        Ok(plan.run(&snapshot, Limits::NONE)?)
     }
 }
 
 fn table(answer: &Answer) -> Table {
     // `period` says the same as `time`, in fewer columns.
-    let shown = || answer.columns.iter().enumerate().filter(|(_, name)| *name != "time");
+    let shown = || answer.columns.iter().map(|column| &column.name).enumerate().filter(|(_, name)| *name != "time");
     let mut table = Table::new();
     table.load_style(comfy_table::presets::ASCII_MARKDOWN).set_header(shown().map(|(_, name)| name));
     table.add_rows(answer.rows().map(|row| shown().map(|(column, _)| cell(&row[column])).collect::<Vec<_>>()));

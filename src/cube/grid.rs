@@ -1,11 +1,13 @@
-use crate::engine::{Aggregate, Field, Measure, Plan, Stopped, Tally};
+use duckdb::arrow::array::Int64Array;
+
+use crate::engine::{Aggregate, Field, Kernel, Measure, Stopped, Tally};
 
 /// Several measures over the same cells.
 pub struct Grid {
     /// The cells that have rows, in order.
     pub cells: Vec<u64>,
-    /// For each measure, its value in each cell.
-    pub values: Vec<Vec<i64>>,
+    /// For each measure, its value in each cell; null where it read no row.
+    pub columns: Vec<Int64Array>,
     /// For each measure, its value over all cells together, where that came at no cost.
     pub totals: Vec<Option<i64>>,
     pub is_precomputed: bool,
@@ -30,8 +32,8 @@ impl Grid {
         };
         Ok(Grid {
             totals: tallies.iter().map(|tally| tally.total).collect(),
-            is_precomputed: tallies.iter().all(|tally| tally.plan == Plan::Rollup),
-            values: tallies.into_iter().map(|tally| tally.at(&cells)).collect(),
+            is_precomputed: tallies.iter().all(|tally| tally.kernel == Kernel::Rollup),
+            columns: tallies.into_iter().map(|tally| tally.at(&cells)).collect(),
             cells,
         })
     }

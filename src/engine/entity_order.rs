@@ -18,7 +18,7 @@ const PARTS_PER_THREAD: usize = 16;
 #[derive(Debug)]
 pub struct EntityOrder {
     /// The row, in time order, at each position.
-    pub rows: Vec<u32>,
+    pub rows: Arc<Vec<u32>>,
     pub slots: Arc<Codes>,
     /// The rows without an id come first.
     pub nobody: usize,
@@ -42,7 +42,7 @@ impl EntityOrder {
         let (rows, starts, nobody) = each_width!(&*column.codes, ids => arrange(ids, column.cardinality));
         let slots = facts.timeline.slots.gather(&rows);
         let zones = each_width!(&slots, slots => slots.chunks(CHUNK).map(reach).collect());
-        EntityOrder { rows, slots: Arc::new(slots), nobody, starts, zones }
+        EntityOrder { rows: Arc::new(rows), slots: Arc::new(slots), nobody, starts, zones }
     }
 
     /// The positions of each id.

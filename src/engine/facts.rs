@@ -3,7 +3,7 @@ use std::sync::{Arc, OnceLock};
 
 use super::codes::{Code, each_width};
 use super::{CodeSet, Codes};
-use crate::calendar::{Hour, MICROS_PER_HOUR, Span};
+use crate::calendar::{Hour, Interval, MICROS_PER_HOUR, Moment, Span};
 
 /// A cube's detail rows, in time order.
 #[derive(Debug)]
@@ -74,6 +74,22 @@ impl Timeline {
 
     pub fn rows_in(&self, span: Span) -> usize {
         self.rows_of(self.slot_from(span.start)..self.slot_from(span.end)).len()
+    }
+
+    /// The rows of `interval`, unless they are all the rows of the hours that it touches.
+    pub fn cut(&self, interval: Interval) -> Option<Range<usize>> {
+        if interval.is_whole_hours() {
+            return None;
+        }
+        let (hours, rows) = (interval.span(), self.row_from(interval.start)..self.row_from(interval.end));
+        (rows.len() < self.rows_in(hours)).then_some(rows)
+    }
+
+    /// The first row at or after `moment`.
+    fn row_from(&self, moment: Moment) -> usize {
+        let of_hour = self.rows_of(self.slot_from(moment.hour())..self.slot_from(moment.hour().plus(1)));
+        let is_earlier = |&micros: &u32| i64::from(micros) < moment.micros_into_hour();
+        of_hour.start + self.micros_into_hour[of_hour].partition_point(is_earlier)
     }
 
     /// The hour of each slot.

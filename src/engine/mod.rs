@@ -2,13 +2,13 @@
 
 mod behaviour;
 mod codes;
+mod derived;
 mod dictionary;
 mod entity_order;
 mod facts;
-mod helpers;
+mod group_by;
 mod matcher;
-mod plan;
-mod question;
+mod planner;
 mod range_cube;
 mod scan;
 mod sorted;
@@ -18,9 +18,9 @@ mod vector;
 
 pub use behaviour::{Change, Edge, Rows};
 pub use codes::{CodeSet, Codes};
+pub use derived::Engine;
 pub use dictionary::Dictionary;
 pub use facts::{Column, Facts, Timeline};
-pub use helpers::Engine;
-pub use plan::Plan;
-pub use question::{Aggregate, Deadline, Field, Filter, Lack, Measure, Question, Stopped, Tally};
+pub use group_by::{Aggregate, Deadline, Field, Filter, GroupBy, Lack, Measure, Stopped, Tally};
+pub use planner::Kernel;
 pub use range_cube::{CubeBuilder, CubeKey, RangeCube};

@@ -8,7 +8,7 @@ use multiversion::multiversion;
 use super::codes::{Code, each_width};
 use super::matcher::Matcher;
 use super::vector::{MARK, SLACK, compress, pack, places, reading};
-use super::{CodeSet, Codes, Engine, Field, Filter, Question};
+use super::{CodeSet, Codes, Engine, Field, Filter, GroupBy};
 
 /// Rows per chunk: few enough that a chunk's masks and cells stay in the first-level cache.
 pub const CHUNK: usize = 2048;
@@ -30,6 +30,7 @@ pub struct Scan {
     /// By slot; empty where there is one bucket.
     bucket_of_slot: Vec<u32>,
     in_range: Matcher,
+    cut: Option<Cut>,
     filters: Vec<(Input, Matcher)>,
     /// Each with what one step of its code adds to a cell.
     axes: Vec<(Input, u64)>,
@@ -48,6 +49,26 @@ pub struct Batch {
     count: usize,
 }
 
+/// Bounds within an hour. In time order they are a run of rows.
+struct Cut {
+    rows: Range<usize>,
+    /// The row at each position, for another order than by time.
+    order: Option<Arc<Vec<u32>>>,
+}
+
+impl Cut {
+    /// Clears the flags of the `positions` that lie outside.
+    fn keep(&self, positions: Range<usize>, flags: &mut [u8]) {
+        let Some(order) = &self.order else {
+            return flags.iter_mut().zip(positions).for_each(|(flag, row)| *flag &= u8::from(self.rows.contains(&row)));
+        };
+        let (first, count) = (self.rows.start as u32, self.rows.len() as u32);
+        for (flag, row) in flags.iter_mut().zip(&order[positions]) {
+            *flag &= u8::from(row.wrapping_sub(first) < count);
+        }
+    }
+}
+
 enum Input {
     Stored(Arc<Codes>),
     /// The slot in which each row's entity was first seen.
@@ -56,11 +77,11 @@ enum Input {
 
 impl Scan {
     /// `order` is the id column whose order the rows are in, or `None` for time order.
-    pub fn new(engine: &Engine, question: &Question, conditions: &[Field], order: Option<usize>) -> Scan {
+    pub fn new(engine: &Engine, group_by: &GroupBy, conditions: &[Field], order: Option<usize>) -> Scan {
         let timeline = &engine.facts.timeline;
-        let edges: Vec<u32> = question.edges.iter().map(|&edge| timeline.slot_from(edge)).collect();
+        let edges: Vec<u32> = group_by.edges.iter().map(|&edge| timeline.slot_from(edge)).collect();
         let mut bucket_of_slot = Vec::new();
-        if question.buckets() > 1 {
+        if group_by.buckets() > 1 {
             for (bucket, &end) in edges[1..].iter().enumerate() {
                 bucket_of_slot.resize(end as usize, bucket as u32);
             }
@@ -72,7 +93,7 @@ impl Scan {
         };
         let conditions = conditions.iter().map(|&field| Filter { field, allowed: CodeSet::run(1..2) });
         let filters =
-            question.filters.iter().cloned().chain(conditions).map(|Filter { field, allowed }| {
+            group_by.filters.iter().cloned().chain(conditions).map(|Filter { field, allowed }| {
                 (input(field), Matcher::new(allowed, field.cardinality(&engine.facts)))
             });
         let mut groups = 1;
@@ -84,8 +105,9 @@ impl Scan {
         Scan {
             slots: order.map_or_else(|| timeline.slots.clone(), |id| engine.order(id).slots.clone()),
             in_range: Matcher::new(CodeSet::run(edges[0]..edges[edges.len() - 1]), timeline.hours().len() as u32),
+            cut: group_by.cut.clone().map(|rows| Cut { rows, order: order.map(|id| engine.order(id).rows.clone()) }),
             filters: filters.collect(),
-            axes: question.by.iter().rev().map(axis).collect(),
+            axes: group_by.by.iter().rev().map(axis).collect(),
             groups,
             edges,
             bucket_of_slot,
@@ -111,6 +133,9 @@ impl Scan {
         flags.fill(1);
         if check_time {
             self.in_range.keep(&self.slots, &rows, flags);
+        }
+        if let Some(cut) = &self.cut {
+            cut.keep(rows.clone(), flags);
         }
         for (input, matcher) in &self.filters {
             match input {

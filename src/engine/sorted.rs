@@ -6,15 +6,15 @@ use rayon::prelude::*;
 
 use super::scan::{Batch, Scan};
 use super::sums::amount_of;
-use super::{Aggregate, Engine, Measure, Question, Stopped, Tally};
+use super::{Aggregate, Engine, GroupBy, Measure, Stopped, Tally};
 
 /// Fewer rows than this are not worth waking another thread for.
 const ROWS_PER_THREAD: usize = 16_384;
 
-pub fn tally(engine: &Engine, question: &Question, measure: &Measure) -> Result<Tally, Stopped> {
+pub fn tally(engine: &Engine, group_by: &GroupBy, measure: &Measure) -> Result<Tally, Stopped> {
     let facts = &engine.facts;
-    let cells = question.groups(facts)? * question.buckets() as u64;
-    let sorter = Sorter { engine, question, scan: Scan::new(engine, question, &measure.conditions, None) };
+    let cells = group_by.groups(facts)? * group_by.buckets() as u64;
+    let sorter = Sorter { engine, group_by, scan: Scan::new(engine, group_by, &measure.conditions, None) };
     match measure.aggregate {
         Aggregate::Count | Aggregate::Sum(_) => {
             let amount = amount_of(facts, measure.aggregate);
@@ -47,7 +47,7 @@ fn distinct(ids: impl Iterator<Item = u64>) -> i64 {
 
 struct Sorter<'a> {
     engine: &'a Engine,
-    question: &'a Question,
+    group_by: &'a GroupBy,
     scan: Scan,
 }
 
@@ -61,7 +61,7 @@ impl Sorter<'_> {
     ) -> Result<Tally, Stopped> {
         let timeline = &self.engine.facts.timeline;
         let count_buckets = |(mut tally, mut batch, mut keys): (Tally, Batch, Vec<K>), slots: Range<u32>| {
-            self.question.deadline.check()?;
+            self.group_by.deadline.check()?;
             keys.clear();
             self.scan.each_batch(timeline.rows_of(slots), &mut batch, |batch| {
                 keys.extend(batch.rows().map(|(row, cell)| key(row, cell)));
@@ -74,7 +74,7 @@ impl Sorter<'_> {
             keys.chunk_by(|&a, &b| cell(a) == cell(b)).for_each(|keys| tally.push(cell(keys[0]), value(keys)));
             Ok((tally, batch, keys))
         };
-        let rows_per_bucket = timeline.rows_of(self.scan.slot_range()).len() / self.question.buckets() + 1;
+        let rows_per_bucket = timeline.rows_of(self.scan.slot_range()).len() / self.group_by.buckets() + 1;
         let buckets = self.scan.edges.par_windows(2).with_min_len(ROWS_PER_THREAD.div_ceil(rows_per_bucket));
         let parts = buckets.map(|edges| edges[0]..edges[1]).try_fold(Default::default, count_buckets);
         let mut parts = parts.map(|part| Ok(part?.0)).collect::<Result<Vec<Tally>, Stopped>>()?.into_iter();

@@ -7,7 +7,7 @@ use multiversion::multiversion;
 use super::codes::each_width;
 use super::scan::{Batch, CHUNK, Listed, Scan, UNMARKED, WORDS, listed};
 use super::vector::{MARK, compress, pack};
-use super::{Aggregate, Codes, Engine, Field, Measure, Question, Stopped, Tally};
+use super::{Aggregate, Codes, Engine, Field, GroupBy, Measure, Stopped, Tally};
 
 /// With few cells, neighbouring ids get different copies of them, or each addition would wait for the one before.
 const FEW_CELLS: usize = 512;
@@ -32,16 +32,16 @@ struct Counter {
     flags: Box<[u8; CHUNK]>,
 }
 
-pub fn tally(engine: &Engine, question: &Question, measure: &Measure, id: usize) -> Result<Tally, Stopped> {
-    let cells = question.groups(&engine.facts)? as usize * question.buckets();
-    let (order, scan) = (engine.order(id), Scan::new(engine, question, &measure.conditions, Some(id)));
+pub fn tally(engine: &Engine, group_by: &GroupBy, measure: &Measure, id: usize) -> Result<Tally, Stopped> {
+    let cells = group_by.groups(&engine.facts)? as usize * group_by.buckets();
+    let (order, scan) = (engine.order(id), Scan::new(engine, group_by, &measure.conditions, Some(id)));
     let repeats_of = match measure.aggregate {
         Aggregate::Repeating { of, .. } => Some(engine.codes(Field::Column(of), Some(id))),
         _ => None,
     };
     let new_counter = || Counter::new(cells, repeats_of.is_some());
     let mut counters =
-        order.walk(&scan, question.deadline, new_counter, |counter, batch, firsts| match &repeats_of {
+        order.walk(&scan, group_by.deadline, new_counter, |counter, batch, firsts| match &repeats_of {
             None if scan.is_one_cell() => counter.count_firsts(firsts),
             None => counter.count_ids(&scan, batch, firsts),
             Some(values) => counter.count_repeats(&scan, batch, firsts, values),
@@ -49,7 +49,7 @@ pub fn tally(engine: &Engine, question: &Question, measure: &Measure, id: usize)
 
     // Rows without an id count for nothing, but their cells exist.
     let copies = counters[0].copies;
-    order.each_batch(&scan, 0..order.nobody, question.deadline, |batch, _| {
+    order.each_batch(&scan, 0..order.nobody, group_by.deadline, |batch, _| {
         scan.locate(batch);
         batch.rows().for_each(|(_, cell)| counters[0].cells[cell as usize * copies].stamp = u32::MAX);
     })?;

@@ -3,7 +3,7 @@
 use rayon::prelude::*;
 
 use super::scan::{Batch, CHUNK, Scan};
-use super::{Aggregate, Engine, Facts, Measure, Question, Stopped, Tally};
+use super::{Aggregate, Engine, Facts, GroupBy, Measure, Stopped, Tally};
 
 /// A sum for each of a fixed number of cells, which remembers the cells that were added to.
 pub struct Sums {
@@ -45,9 +45,9 @@ pub fn amount_of(facts: &Facts, aggregate: Aggregate) -> impl Fn(usize) -> i64 +
     move |row| amounts.map_or(1, |amounts| amounts[row])
 }
 
-pub fn tally(engine: &Engine, question: &Question, measure: &Measure) -> Result<Tally, Stopped> {
-    let cells = question.groups(&engine.facts)? as usize * question.buckets();
-    let scan = Scan::new(engine, question, &measure.conditions, None);
+pub fn tally(engine: &Engine, group_by: &GroupBy, measure: &Measure) -> Result<Tally, Stopped> {
+    let cells = group_by.groups(&engine.facts)? as usize * group_by.buckets();
+    let scan = Scan::new(engine, group_by, &measure.conditions, None);
     let (rows, amount) =
         (engine.facts.timeline.rows_of(scan.slot_range()), amount_of(&engine.facts, measure.aggregate));
     let share = rows.len().div_ceil(rayon::current_num_threads()).max(32 * CHUNK);

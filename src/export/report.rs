@@ -9,9 +9,8 @@ use itertools::Itertools;
 
 use super::{Replaces, Rows};
 use crate::calendar::{Grain, Period, Span};
-use crate::engine;
-use crate::model::{Aggregate, DimensionType, SHARE};
-use crate::query::{Dates, Job, Limits, Parameters, Route, ServedCube, Value};
+
+use crate::query::{Column, Dates, Limits, Parameters, Plan, Route, ServedCube, Value, ValueType};
 use crate::warehouse::sql::identifier;
 
 const PERIOD: &str = "period";
@@ -26,20 +25,18 @@ pub(super) fn ask(
     parameters: &[(String, String)],
 ) -> Result<(Connection, Rows)> {
     let parameters = Parameters::from_pairs(parameters.iter().map(|(name, value)| (name.into(), value.into())))?;
-    let (job, snapshot) = Job::alone(warehouse, Route::Report { subject, report }, parameters)?;
-    let (cube, range, grain) = job.extent().context("a report has a range")?;
+    let (plan, snapshot) = Plan::alone(warehouse, Route::Report { subject, report }, parameters)?;
+    let (cube, range, grain) = plan.extent().context("a report has a range")?;
     let cube = snapshot.cube(cube)?;
     let periods = periods(cube, range, grain)?;
-    let answer = job.run(&snapshot, Limits::NONE)?;
+    let answer = plan.run(&snapshot, Limits::NONE)?;
 
     // The stamp takes the place of `period` and `time`.
     let first = if grain == Grain::All { 0 } else { 2 };
-    let own = answer.columns[first..].iter().map(|name| {
-        let kind =
-            if matches!(job, Job::Aggregate(_)) { declared_type(cube, name) } else { analysis_type(name).to_owned() };
+    let own = answer.columns[first..].iter().map(|Column { name, kind }| {
         let name =
             if STAMP.iter().any(|(stamp, _)| name.eq_ignore_ascii_case(stamp)) { &format!("{name}_") } else { name };
-        format!("{} {kind}", identifier(name))
+        format!("{} {}", identifier(name), sql_type(*kind))
     });
     let columns = STAMP.iter().map(|(name, kind)| format!("{name} {kind}")).chain(own).join(", ");
     let db = snapshot.connect()?;
@@ -85,30 +82,12 @@ fn label(bucket: Span, grain: Grain) -> String {
     }
 }
 
-/// The first export makes the table, so a type must not depend on that day's values.
-fn declared_type(cube: &ServedCube, column: &str) -> String {
-    let (definition, loaded) = (cube.definition(), &cube.loaded);
-    let measure = column.strip_suffix("_previous").unwrap_or(column);
-    let kind = match (definition.measures.get(measure), definition.dimensions.get(column).map(|it| it.kind)) {
-        _ if measure == SHARE => "DOUBLE",
-        (Some(declared), _) if matches!(declared.aggregate, Aggregate::Ratio(..)) => "DOUBLE",
-        (Some(_), _) => match loaded.layout.measures.get(measure).map(|counted| counted.aggregate) {
-            Some(engine::Aggregate::Sum(amount)) if loaded.scales[amount] > 0 => {
-                return format!("DECIMAL(20,{})", loaded.scales[amount]);
-            }
-            _ => "BIGINT",
-        },
-        (None, Some(DimensionType::IsNew)) => "BOOLEAN",
-        (None, Some(DimensionType::HourOfDay)) => "BIGINT",
-        (None, _) => "VARCHAR",
-    };
-    kind.to_owned()
-}
-
-fn analysis_type(column: &str) -> &'static str {
-    match column {
-        "name" | "source" | "target" => "VARCHAR",
-        "rate" | "step_rate" => "DOUBLE",
-        _ => "BIGINT",
+fn sql_type(kind: ValueType) -> String {
+    match kind {
+        ValueType::Boolean => "BOOLEAN".to_owned(),
+        ValueType::Integer => "BIGINT".to_owned(),
+        ValueType::Decimal { scale } => format!("DECIMAL(20,{scale})"),
+        ValueType::Float => "DOUBLE".to_owned(),
+        ValueType::Text | ValueType::Time => "VARCHAR".to_owned(),
     }
 }

@@ -6,14 +6,14 @@ use std::time::{Duration, Instant};
 use actix_web::guard::GuardContext;
 use actix_web::http::Method;
 use actix_web::http::header::{self, HeaderMap, HeaderName, HeaderValue};
-use actix_web::web::{Bytes, Data, Path, Payload};
+use actix_web::web::{Data, Path, Payload};
 use actix_web::{HttpMessage, HttpRequest, HttpResponse};
 
 use super::access::Admitted;
 use super::error::ErrorAnswer;
 use super::known_urls::KnownUrls;
-use crate::query::{Code, Format, Job, Parameters, Refusal, Route, Snapshot};
-use crate::serve::{Key, Service};
+use crate::query::{Code, Format, Parameters, Plan, Refusal, Route, Snapshot};
+use crate::serve::{Cached, Key, Service};
 
 pub const LARGEST_BODY: usize = 1 << 20;
 const LONGEST_UPLOAD: Duration = Duration::from_secs(30);
@@ -103,7 +103,7 @@ fn key(
     mut parameters: Parameters,
 ) -> Result<Arc<Key>, Refusal> {
     let format = parameters.take("format")?.unwrap_or(if accepts_csv(request) { Format::Csv } else { Format::Json });
-    Ok(Arc::new(Key::new(&snapshot.stamp.data_version, Job::resolve(snapshot, route, parameters)?, format)))
+    Ok(Arc::new(Key::new(&snapshot.stamp.data_version, Plan::resolve(snapshot, route, parameters)?, Some(format))))
 }
 
 fn accepts_csv(request: &HttpRequest) -> bool {
@@ -122,8 +122,7 @@ async fn answer(
 ) -> Result<HttpResponse, Refusal> {
     let compute = async {
         let (started, key) = (Instant::now(), key.clone());
-        let render =
-            move |limits| Ok(Bytes::from(key.job.run(&snapshot, limits)?.render(key.format).into_boxed_slice()));
+        let render = move |limits| key.compute(&snapshot, limits);
         Box::pin(service.queue.run(render)).await.inspect(|_| service.metrics.time_query(started.elapsed()))
     };
     let is_forced = has(request.headers(), header::CACHE_CONTROL, "no-cache");
@@ -134,6 +133,7 @@ async fn answer(
     } else {
         service.cache.get_or(&key, compute).await?
     };
+    let Cached::Rendered(body) = body else { unreachable!("the key names a format") };
     if is_hit { &service.metrics.cache_hits } else { &service.metrics.cache_misses }.inc();
 
     // Weak, as `meta.source` may differ between two runs of the same question.
@@ -141,7 +141,7 @@ async fn answer(
     let is_known =
         !is_forced && request.method() != "POST" && has(request.headers(), header::IF_NONE_MATCH, &etag[2..]);
     let mut response = if is_known { HttpResponse::NotModified() } else { HttpResponse::Ok() };
-    let content_type = if key.format == Format::Csv { "text/csv; charset=utf-8" } else { "application/json" };
+    let content_type = if key.format == Some(Format::Csv) { "text/csv; charset=utf-8" } else { "application/json" };
     for (name, value) in [
         (header::CONTENT_TYPE, content_type),
         (HeaderName::from_static("x-cache"), if is_hit { "hit" } else { "miss" }),

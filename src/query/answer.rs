@@ -4,8 +4,7 @@ use std::sync::Arc;
 use serde::Serialize;
 use utoipa::ToSchema;
 
-use super::scope::Selection;
-use super::{ServedCube, Snapshot, TableMeta};
+use super::{Column, Selection, ServedCube, Snapshot, TableMeta};
 use crate::calendar::{Coverage, Grain, Hour, Period, Span};
 use crate::engine::Field;
 use crate::model::NOT_SET;
@@ -13,7 +12,7 @@ use crate::model::NOT_SET;
 /// Flat rows, all with the same keys.
 #[derive(Debug)]
 pub struct Answer {
-    pub columns: Vec<String>,
+    pub columns: Vec<Column>,
     /// Row after row.
     pub values: Vec<Value>,
     pub totals: Option<Vec<(String, Value)>>,
@@ -41,6 +40,11 @@ pub enum Value {
     },
     Float(f64),
     Text(Arc<str>),
+    /// A bucket's start, and the same as in RFC 3339.
+    Time {
+        start: Hour,
+        text: Arc<str>,
+    },
 }
 
 impl Answer {
@@ -52,6 +56,14 @@ impl Answer {
 impl Value {
     pub fn ratio(dividend: f64, divisor: f64) -> Value {
         if divisor == 0.0 { Value::Null } else { Value::Float(dividend / divisor) }
+    }
+
+    /// A whole number, or an amount in units of its last decimal place.
+    pub(super) fn units(&self) -> Option<i64> {
+        match self {
+            Value::Integer(units) | Value::Decimal { units, .. } => Some(*units),
+            _ => None,
+        }
     }
 
     pub(super) fn of_code(field: Field, code: u32, cube: &ServedCube) -> Value {
@@ -66,7 +78,7 @@ impl Value {
     pub(super) fn of_bucket(grain: Grain, hour: Hour, cube: &ServedCube) -> [Value; 2] {
         let period = Period::holding(grain, hour);
         let time = period.start.in_zone(cube.timezone()).to_rfc3339();
-        [Value::Text(period.to_string().into()), Value::Text(time.into())]
+        [Value::Text(period.to_string().into()), Value::Time { start: period.start, text: time.into() }]
     }
 }
 
@@ -84,7 +96,7 @@ impl fmt::Display for Value {
                 amount.fmt(out)
             }
             Value::Float(value) => value.fmt(out),
-            Value::Text(text) => out.write_str(text),
+            Value::Text(text) | Value::Time { text, .. } => out.write_str(text),
         }
     }
 }
@@ -146,7 +158,7 @@ impl AnswerMeta {
         grain: Grain,
         total_rows: usize,
     ) -> AnswerMeta {
-        let Dates { from, to } = selection.range.into();
+        let Dates { from, to } = selection.span().into();
         AnswerMeta {
             from,
             to,

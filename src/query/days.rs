@@ -2,29 +2,22 @@
 
 use itertools::Itertools;
 
-use super::scope::{coded_filters, normal_filters};
-use super::{Refusal, ServedCube};
-use crate::calendar::{Grain, Span};
-use crate::engine::{Aggregate, Deadline, Measure, Question};
-use crate::model::Filter;
+use super::{Predicate, Refusal, ServedCube};
+use crate::calendar::{Grain, Interval, Span};
+use crate::engine::{Aggregate, GroupBy, Measure};
 
 impl ServedCube {
-    /// Each day of `range` with rows that pass `filters` and the declared `conditions`, and their number, in order.
-    pub fn rows_by_day(
-        &self,
-        range: Span,
-        filters: Vec<Filter>,
-        conditions: &[String],
-    ) -> Result<Vec<(Span, i64)>, Refusal> {
-        let days = Grain::Day.buckets(range).collect_vec();
-        let question = Question {
-            edges: days.iter().map(|day| day.start).chain([range.end]).collect(),
-            by: Vec::new(),
-            filters: coded_filters(&normal_filters(filters, self)?, self)?,
-            deadline: Deadline(None),
+    /// Each day of `range` with rows that pass `predicate`, and their number, in order.
+    pub fn rows_by_day(&self, range: Interval, predicate: &Predicate) -> Result<Vec<(Span, i64)>, Refusal> {
+        predicate.check_size()?;
+        let (engine, span) = (&self.loaded.engine, range.span());
+        let days = Grain::Day.buckets(span).collect_vec();
+        let group_by = GroupBy {
+            cut: engine.facts.timeline.cut(range),
+            filters: predicate.coded(self)?,
+            ..GroupBy::buckets_between(days.iter().map(|day| day.start).chain([span.end]).collect())
         };
-        let count = Measure { aggregate: Aggregate::Count, conditions: self.conditions(conditions)? };
-        let tally = self.loaded.engine.tally_once(&question, &count)?;
+        let tally = engine.tally_once(&group_by, &Measure { aggregate: Aggregate::Count, conditions: Vec::new() })?;
         Ok(tally.cells.iter().map(|&day| days[day as usize]).zip(tally.values).collect())
     }
 }

@@ -29,7 +29,7 @@ impl Answer {
 
     fn write_json(&self, out: &mut Vec<u8>) -> io::Result<()> {
         let key = |name: &String| format!("{}:", serde_json::Value::from(name.as_str()));
-        let keys: Vec<String> = self.columns.iter().map(key).collect();
+        let keys: Vec<String> = self.columns.iter().map(|column| key(&column.name)).collect();
         out.extend(b"{\"data\":[");
         for (number, row) in self.rows().enumerate() {
             out.extend((number > 0).then_some(b','));
@@ -48,7 +48,7 @@ impl Answer {
     fn write_csv(&self, out: &mut Vec<u8>) -> io::Result<()> {
         out.extend(spreadsheet::BOM);
         let mut csv = csv::Writer::from_writer(out);
-        csv.write_record(&self.columns)?;
+        csv.write_record(self.columns.iter().map(|column| &column.name))?;
         for row in self.rows() {
             csv.write_record(row.iter().map(|value| match value {
                 Value::Text(text) => spreadsheet::inert(text).into_owned(),
@@ -68,7 +68,7 @@ fn write_object<'a>(out: &mut Vec<u8>, fields: impl Iterator<Item = (impl AsRef<
         match value {
             Value::Null => out.extend(b"null"),
             Value::NotSet => serde_json::to_writer(&mut *out, NOT_SET)?,
-            Value::Text(text) => serde_json::to_writer(&mut *out, &**text)?,
+            Value::Text(text) | Value::Time { text, .. } => serde_json::to_writer(&mut *out, &**text)?,
             Value::Integer(number) => serde_json::to_writer(&mut *out, number)?,
             Value::Float(number) => serde_json::to_writer(&mut *out, number)?,
             Value::Boolean(_) | Value::Decimal { .. } => write!(out, "{value}")?,

@@ -38,10 +38,10 @@ pub struct ServedCube {
 pub enum Preparation<'a> {
     /// Every cube, with its declared range cubes.
     ForServing,
-    /// No rows at all, which is enough to resolve a job.
+    /// No rows at all, which is enough to resolve a plan.
     ForResolving,
     /// The columns of these fields in one cube, with nothing precomputed.
-    ForOneJob { cube: &'a str, fields: &'a [Field] },
+    ForOnePlan { cube: &'a str, fields: &'a [Field] },
 }
 
 impl Snapshot {
@@ -66,9 +66,9 @@ impl Snapshot {
                 let layout = Layout::new(subject, name);
                 let loaded = match (preparation, &stored.precomputed) {
                     (Preparation::ForResolving, _) => LoadedCube::without_rows(layout),
-                    (Preparation::ForOneJob { cube: asked, .. }, _) if asked != name => continue,
+                    (Preparation::ForOnePlan { cube: asked, .. }, _) if asked != name => continue,
                     (_, Some(precomputed)) => LoadedCube::load_precomputed(&db, cube, layout, precomputed)?,
-                    (Preparation::ForOneJob { fields, .. }, None) => {
+                    (Preparation::ForOnePlan { fields, .. }, None) => {
                         LoadedCube::load_fields(&db, cube, layout, fields, None)?
                     }
                     (Preparation::ForServing, None) => {
@@ -136,12 +136,6 @@ impl ServedCube {
             .get(name)
             .copied()
             .ok_or_else(|| Code::UnknownDimension.unknown("dimension", name, dimensions.keys()))
-    }
-
-    /// The fields of conditions that the cube declares.
-    pub(super) fn conditions(&self, declared: &[String]) -> Result<Vec<Field>, Refusal> {
-        let unknown = |sql| Code::InvalidParameter.because(format!("no measure has `{sql}`"));
-        declared.iter().map(|sql| self.loaded.layout.condition(sql).ok_or_else(|| unknown(sql))).collect()
     }
 
     /// Refuses while a source is missing that the cube needs, or one of `also`.

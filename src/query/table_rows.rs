@@ -10,9 +10,9 @@ use serde::Serialize;
 use utoipa::ToSchema;
 
 use super::answer::Meta;
-use super::job::Page;
-use super::scope::MOST_FILTER_VALUES;
-use super::{Answer, Code, Limits, Parameters, Refusal, Snapshot, Value};
+use super::plan::Page;
+
+use super::{Answer, Code, Column, Limits, MOST_FILTER_VALUES, Parameters, Refusal, Snapshot, Value, ValueType};
 use crate::engine::{Deadline, Stopped};
 use crate::model::TableColumn;
 use crate::warehouse::sql::identifier;
@@ -82,15 +82,15 @@ impl TableRows {
                     values.push(value(row.get_ref(column)?));
                 }
             }
-            let timezone = snapshot.cube(&table.cube)?.timezone().name().to_owned();
+            let cube = snapshot.cube(&table.cube)?;
+            let columns = table.columns.iter().map(|(name, holds)| match holds {
+                TableColumn::Measure(measure) => Column::new(name, cube.measure_type(measure)),
+                _ => Column::new(name, ValueType::Text),
+            });
+            let timezone = cube.timezone().name().to_owned();
             let meta =
                 TableMeta { total_rows: total as u64, timezone, data_version: snapshot.stamp.data_version.clone() };
-            Ok(Answer {
-                columns: table.columns.keys().cloned().collect(),
-                values,
-                totals: None,
-                meta: Meta::Table(meta),
-            })
+            Ok(Answer { columns: columns.collect(), values, totals: None, meta: Meta::Table(meta) })
         })
     }
 }

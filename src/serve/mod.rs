@@ -11,7 +11,7 @@ use std::sync::Arc;
 
 use anyhow::Result;
 
-pub use self::cache::{AnswerCache, Key};
+pub use self::cache::{AnswerCache, Cached, Key};
 use self::live::Live;
 pub use self::metrics::Metrics;
 pub use self::queue::Queue;

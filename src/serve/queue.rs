@@ -38,7 +38,7 @@ impl Queue {
         let busy = || Code::Busy.because("the server has more queries than it can take. Try again in a moment");
         let place = self.places.clone().try_acquire_owned().map_err(|_| busy())?;
         let deadline = Deadline(Instant::now().checked_add(self.time_limit));
-        let limits = Limits { most_rows: self.most_rows, deadline, plan: None };
+        let limits = Limits { most_rows: self.most_rows, deadline, kernel: None };
         let turn =
             tokio::time::timeout(self.time_limit, self.running.clone().acquire_owned()).await.map_err(|_| busy())?;
         // The permits go with the work, which runs on even if its client leaves.

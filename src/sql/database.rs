@@ -18,9 +18,6 @@ const LARGEST_RESULT: usize = 256 << 20;
 /// DuckDB forgets an interrupt that comes between two of its queries.
 const INTERRUPT_EVERY: Duration = Duration::from_millis(10);
 
-/// Column after column, as text.
-pub type Columns = Vec<Vec<Option<String>>>;
-
 pub struct Rows {
     pub schema: SchemaRef,
     pub batches: Vec<StructArray>,
@@ -96,13 +93,13 @@ pub fn texts(db: &Connection, sql: &str) -> Result<Option<Vec<String>>> {
     Ok(Some(texts))
 }
 
-/// Makes a temporary table. DuckDB casts the texts to the columns' types.
-pub fn store(db: &Connection, table: &str, columns: &[(String, String)], values: Columns) -> Result<()> {
+/// Makes a temporary table. DuckDB casts the values to the columns' types.
+pub fn store(db: &Connection, table: &str, columns: &[(String, String)], values: Option<RecordBatch>) -> Result<()> {
     let declared = columns.iter().map(|(name, kind)| format!("{} {kind}", identifier(name))).join(", ");
     db.execute_batch(&format!("CREATE TEMP TABLE {table} ({declared})"))?;
-    if !values.is_empty() {
+    if let Some(values) = values {
         let mut appender = db.appender_to_catalog_and_db(table, "temp", "main")?;
-        appender.append_record_batch(text_batch(columns.iter().map(|(name, _)| name.as_str()).zip(values))?)?;
+        appender.append_record_batch(values)?;
         appender.flush()?;
     }
     Ok(())
@@ -111,14 +108,10 @@ pub fn store(db: &Connection, table: &str, columns: &[(String, String)], values:
 impl Rows {
     /// One column of text.
     pub fn of_lines(name: &str, lines: impl IntoIterator<Item = String>) -> Result<Rows> {
-        let batch = text_batch([(name, lines.into_iter().map(Some).collect())].into_iter())?;
+        let lines: ArrayRef = Arc::new(StringArray::from_iter_values(lines));
+        let batch = RecordBatch::try_from_iter([(name, lines)]).map_err(|error| State::Internal.because(error))?;
         Ok(Rows { schema: batch.schema(), batches: vec![batch.into()] })
     }
-}
-
-fn text_batch<'a>(columns: impl Iterator<Item = (&'a str, Vec<Option<String>>)>) -> Result<RecordBatch> {
-    let arrays = columns.map(|(name, values)| (name, Arc::new(StringArray::from(values)) as ArrayRef));
-    RecordBatch::try_from_iter(arrays).map_err(|error| State::Internal.because(error))
 }
 
 /// The whole result is read before any of it is sent, so that a client never takes a part for all.

@@ -3,22 +3,22 @@
 use std::sync::{Arc, Mutex, PoisonError, Weak};
 use std::time::Instant;
 
-use bytes::Bytes;
 use chrono_tz::Tz;
-use itertools::Itertools;
+use duckdb::arrow::array::{ArrayRef, AsArray, RecordBatch};
+use duckdb::arrow::datatypes::{Decimal128Type, Int64Type};
 use sqlparser::ast;
 use tokio::sync::Semaphore;
 
-use super::database::{self, Columns, Database, Rows};
+use super::database::{self, Database, Rows};
 use super::dialect;
 use super::error::{Result, State};
 use super::published::Published;
 use super::session::Session;
-use super::translate::{Count, Plan, Step, Translator};
+use super::translate::{Count, Step, Translation, Translator};
 use crate::calendar::Grain;
 use crate::model::{Filter, NOT_SET, Op};
-use crate::query::{Answer, Dates, Format, Job, Limits, MOST_FILTER_VALUES, Refusal, Scope, Snapshot, Value};
-use crate::serve::{Key, Service};
+use crate::query::{Aggregation, Limits, MOST_FILTER_VALUES, Plan, Predicate, Selection, Snapshot, Term};
+use crate::serve::{Cached, Key, Service};
 
 /// The groups that the engine hands over for one SELECT. With more, DuckDB reads the rows itself.
 const MOST_GROUPS: usize = 1_000_000;
@@ -94,7 +94,11 @@ impl Run<'_> {
         if wanted != Wanted::Rows {
             let sql = dialect::render(query);
             let columns = self.in_duckdb(move |db| database::describe(db, &sql)).await?;
-            return if wanted == Wanted::Columns { Ok(columns) } else { Rows::of_lines("QUERY PLAN", plan.explain()) };
+            return if wanted == Wanted::Columns {
+                Ok(columns)
+            } else {
+                Rows::of_lines("QUERY PLAN", plan.explain(&self.snapshot))
+            };
         }
         let read = plan.counts().map(|count| &count.cube).chain(&plan.scanned);
         read.filter_map(|table| self.snapshot.cubes.get(table)).try_for_each(|cube| cube.require_sources(&[]))?;
@@ -110,7 +114,7 @@ impl Run<'_> {
         self.in_duckdb(move |db| database::select(db, &plan.sql, most_rows)).await
     }
 
-    async fn plan(&self, query: ast::Query, uses_engine: bool) -> Result<Plan> {
+    async fn plan(&self, query: ast::Query, uses_engine: bool) -> Result<Translation> {
         let (snapshot, published) = (self.snapshot.clone(), self.published.clone());
         self.in_duckdb(move |db| Ok(Translator::new(&snapshot, &published, db).plan(query, uses_engine))).await
     }
@@ -125,8 +129,8 @@ impl Run<'_> {
                 }
                 Step::Count(mut count) => {
                     self.narrow(&mut count).await?;
-                    let body = self.count(&count).await?;
-                    if !self.in_duckdb(move |db| store(db, &count, &body)).await? {
+                    let groups = self.count(&count).await?;
+                    if !self.in_duckdb(move |db| store(db, &count, groups)).await? {
                         return Ok(false);
                     }
                 }
@@ -142,37 +146,39 @@ impl Run<'_> {
             if let Some(mut values) = values.filter(|values| values.len() <= MOST_FILTER_VALUES / 2) {
                 values.retain(|value| !value.is_empty() && value != NOT_SET);
                 count.range = count.range.filter(|_| !values.is_empty());
-                count.filters.push(Filter { dimension, op: Op::In, values });
+                let term = Term::of_filter(Filter { dimension, op: Op::In, values }, self.snapshot.cube(&count.cube)?)?;
+                count.predicate = count.predicate.and(&Predicate::from_iter([term]));
             }
         }
         Ok(())
     }
 
-    /// The groups, as [`Columns`] in JSON.
-    async fn count(&self, count: &Count) -> Result<Bytes> {
-        let Some(range) = count.range else { return Ok(Bytes::from_static(b"[]")) };
-        let (service, snapshot, Dates { from, to }) = (&self.runner.service, self.snapshot.clone(), range.into());
-        let Count { cube, filters, conditions, query, .. } = count.clone();
-        let has_time = query.grain != Grain::All;
-        let scope = Scope { cube, from: Some(from), to: Some(to), filters, ..Scope::default() };
-        let job = Job::of_groups(&snapshot, scope, query, &conditions)?;
-        let key = Arc::new(Key::new(&snapshot.stamp.data_version, job, Format::Json));
+    /// The groups; `None` where no row can match.
+    async fn count(&self, count: &Count) -> Result<Option<RecordBatch>> {
+        let Count { cube, range: Some(range), predicate, measures, by, grain, order, limit, .. } = count.clone() else {
+            return Ok(None);
+        };
+        let (service, snapshot) = (&self.runner.service, self.snapshot.clone());
+        let selection = Selection::new(snapshot.cube(&cube)?, range, predicate)?;
+        let plan = Plan::Aggregate(Aggregation::of_groups(selection, measures, by, grain, &order, limit)?);
+        let key = Arc::new(Key::new(&snapshot.stamp.data_version, plan, None));
         let compute = async {
             let (started, key) = (Instant::now(), key.clone());
-            let work = move |limits| {
-                let answer = key.job.run(&snapshot, Limits { most_rows: MOST_GROUPS, ..limits })?;
-                let body = serde_json::to_vec(&columns(&answer, has_time)).expect("texts can be written as JSON");
-                Ok::<_, Refusal>(Bytes::from(body.into_boxed_slice()))
-            };
+            let work = move |limits| key.compute(&snapshot, Limits { most_rows: MOST_GROUPS, ..limits });
             service.queue.run(work).await.inspect(|_| service.metrics.time_query(started.elapsed()))
         };
-        let (body, is_hit) = if self.session.uses_cache() {
+        let (groups, is_hit) = if self.session.uses_cache() {
             service.cache.get_or(&key, compute).await?
         } else {
             (compute.await?, false)
         };
         if is_hit { &service.metrics.cache_hits } else { &service.metrics.cache_misses }.inc();
-        Ok(body)
+        let Cached::Columns(mut groups) = groups else { unreachable!("the key names no format") };
+        if grain != Grain::All {
+            // SQL has no use for `period`.
+            groups.remove_column(0);
+        }
+        Ok(Some(groups))
     }
 
     async fn in_duckdb<T: Send + 'static>(
@@ -184,22 +190,16 @@ impl Run<'_> {
 }
 
 /// Stores nothing, and says so, where a sum is in doubt.
-fn store(db: &duckdb::Connection, count: &Count, body: &[u8]) -> Result<bool> {
-    let values: Columns = serde_json::from_slice(body).map_err(|error| State::Internal.because(error))?;
-    let mut doubtful = count.doubtful.iter().filter_map(|&column| values.get(column)).flatten().flatten();
-    if doubtful.any(|sum| sum.parse() == Ok(0.0)) {
+fn store(db: &duckdb::Connection, count: &Count, groups: Option<RecordBatch>) -> Result<bool> {
+    if groups.iter().any(|groups| count.doubtful.iter().any(|&column| has_zero(groups.column(column)))) {
         return Ok(false);
     }
-    database::store(db, &count.table, &count.columns, values).map(|()| true)
+    database::store(db, &count.table, &count.columns, groups).map(|()| true)
 }
 
-/// An answer with a grain starts with `period`, which SQL has no use for, and `time`, which it wants without an offset.
-fn columns(answer: &Answer, has_time: bool) -> Columns {
-    let text = |column: usize, value: &Value| match value {
-        Value::Null | Value::NotSet => None,
-        Value::Text(time) if has_time && column == 1 => time.get(.."2019-07-01T00:00:00".len()).map(str::to_owned),
-        other => Some(other.to_string()),
-    };
-    let columns = usize::from(has_time)..answer.columns.len();
-    columns.map(|column| answer.rows().map(|row| text(column, &row[column])).collect_vec()).collect()
+fn has_zero(sums: &ArrayRef) -> bool {
+    match sums.as_primitive_opt::<Decimal128Type>() {
+        Some(amounts) => amounts.iter().any(|sum| sum == Some(0)),
+        None => sums.as_primitive::<Int64Type>().iter().any(|sum| sum == Some(0)),
+    }
 }

@@ -4,7 +4,7 @@ use itertools::Itertools;
 use proptest::prelude::*;
 use proptest::sample::{select, subsequence};
 use serde_json::{Value, json};
-use tallycube::engine::Plan;
+use tallycube::engine::Kernel;
 use tallycube::model::AnalysisKind;
 use tallycube::query::{Limits, Preparation, Route, Snapshot};
 
@@ -42,10 +42,10 @@ impl Chats {
         mut request: Value,
         parameters: Value,
         keys: &[&str],
-        plan: Option<Plan>,
+        kernel: Option<Kernel>,
     ) -> Vec<Vec<String>> {
         request.as_object_mut().unwrap().extend(parameters.as_object().unwrap().clone());
-        texts(ask(&self.snapshot, route, &request, Limits { plan, ..Limits::NONE })["data"].as_array().unwrap(), keys)
+        texts(ask(&self.snapshot, route, &request, Limits { kernel, ..Limits::NONE })["data"].as_array().unwrap(), keys)
     }
 
     fn check_new_and_repeating(&self, cases: u32) {
@@ -85,16 +85,16 @@ impl Chats {
                 .as_array_mut()
                 .unwrap()
                 .extend(only_new.then(|| json!({"dimension": "is_new", "values": [true]})));
-            for plan in [Plan::Table, Plan::Sort] {
+            for kernel in [Kernel::Table, Kernel::Sort] {
                 let parameters = json!({"grain": grain, "by": keys[..2], "measures": keys[2..6]});
                 let found = self.ask(
                     Route::Query,
                     request.clone(),
                     parameters,
                     &keys[..6 + usize::from(grain != "all")],
-                    Some(plan),
+                    Some(kernel),
                 );
-                prop_assert_eq!(&found.into_iter().sorted().collect_vec(), &expected, "by {:?}", plan);
+                prop_assert_eq!(&found.into_iter().sorted().collect_vec(), &expected, "by {:?}", kernel);
             }
             Ok(())
         });

@@ -1,4 +1,4 @@
-//! Every plan of the engine, and every wide-table row, against plain SQL that DuckDB runs on the detail rows.
+//! Every kernel of the engine, and every wide-table row, against plain SQL that DuckDB runs on the detail rows.
 
 use std::cell::Cell;
 
@@ -6,7 +6,7 @@ use itertools::Itertools;
 use proptest::prelude::*;
 use proptest::sample::{select, subsequence};
 use serde_json::json;
-use tallycube::engine::Plan;
+use tallycube::engine::Kernel;
 use tallycube::query::{Limits, Preparation, Route, Snapshot};
 
 use crate::support::questions::*;
@@ -48,16 +48,16 @@ fn check_queries(sandbox: &Sandbox, seed: u8, cases: u32) {
 
         let mut request = scope(&range, &filters);
         (request["grain"], request["by"], request["measures"]) = (json!(grain), json!(by), json!(measures));
-        for plan in [None, Some(Plan::Rollup), Some(Plan::Table), Some(Plan::Sort)] {
-            let answer = ask(&snapshot, Route::Query, &request, Limits { plan, ..Limits::NONE });
+        for kernel in [None, Some(Kernel::Rollup), Some(Kernel::Table), Some(Kernel::Sort)] {
+            let answer = ask(&snapshot, Route::Query, &request, Limits { kernel, ..Limits::NONE });
             let mut found = texts(answer["data"].as_array().unwrap(), &keys);
             // A series also has rows of zeros where SQL has no row.
             let is_zeros = |row: &Vec<String>| row[period.iter().len()..].iter().all(|it| it == "0" || it == "NULL");
             found.retain(|row| !(by.is_empty() && is_zeros(row) && expected.binary_search(row).is_err()));
             found.sort();
-            prop_assert_eq!(&found, &expected, "by {:?}", plan);
-            prop_assert_eq!(&texts([&answer["totals"]], &measures), &expected_totals, "totals by {:?}", plan);
-            rollups.set(rollups.get() + u32::from(plan.is_some() && answer["meta"]["source"] == "rollup"));
+            prop_assert_eq!(&found, &expected, "by {:?}", kernel);
+            prop_assert_eq!(&texts([&answer["totals"]], &measures), &expected_totals, "totals by {:?}", kernel);
+            rollups.set(rollups.get() + u32::from(kernel.is_some() && answer["meta"]["source"] == "rollup"));
         }
         Ok(())
     });

@@ -4,7 +4,7 @@ use itertools::Itertools;
 use rand::prelude::*;
 use tallycube::calendar::Period;
 use tallycube::model::AnalysisKind;
-use tallycube::query::{Code, Format, Job, Limits, Parameters, Preparation, Route, Snapshot};
+use tallycube::query::{Code, Format, Limits, Parameters, Plan, Preparation, Route, Snapshot};
 
 use crate::support::{Sandbox, fuzz_rounds};
 
@@ -104,7 +104,7 @@ fn any_parameters_get_an_answer_or_a_refusal() {
             true => Parameters::from_json(text.as_bytes()),
             false => Parameters::from_pairs(url::form_urlencoded::parse(url.as_bytes())),
         };
-        let run = || Job::resolve(&snapshot, route, parameters?)?.run(&snapshot, Limits::NONE);
+        let run = || Plan::resolve(&snapshot, route, parameters?)?.run(&snapshot, Limits::NONE);
         match std::panic::catch_unwind(std::panic::AssertUnwindSafe(run)) {
             Ok(Ok(answer)) => {
                 serde_json::from_slice::<serde_json::Value>(&answer.render(Format::Json)).unwrap();

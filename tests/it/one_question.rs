@@ -2,7 +2,7 @@
 
 use itertools::Itertools;
 use tallycube::generate::SUBJECTS;
-use tallycube::query::{Format, Job, Limits, Parameters, Preparation, Route, Snapshot};
+use tallycube::query::{Format, Limits, Parameters, Plan, Preparation, Route, Snapshot};
 
 use crate::support::Sandbox;
 
@@ -29,10 +29,10 @@ fn every_report_answers_alone_as_it_does_in_a_server() {
             for question in questions {
                 let route = Route::Report { subject, report };
                 let parameters = || Parameters::from_pairs(url::form_urlencoded::parse(question.as_bytes())).unwrap();
-                let rows = |job: Job, snapshot| job.run(snapshot, Limits::NONE).unwrap().render(Format::Csv);
-                let expected = rows(Job::resolve(&served, route, parameters()).unwrap(), &served);
-                let (job, alone) = Job::alone(&sandbox.db(), route, parameters()).unwrap();
-                assert!(rows(job, &alone) == expected, "{subject}/{report}?{question}");
+                let rows = |plan: Plan, snapshot| plan.run(snapshot, Limits::NONE).unwrap().render(Format::Csv);
+                let expected = rows(Plan::resolve(&served, route, parameters()).unwrap(), &served);
+                let (plan, alone) = Plan::alone(&sandbox.db(), route, parameters()).unwrap();
+                assert!(rows(plan, &alone) == expected, "{subject}/{report}?{question}");
             }
         }
     }

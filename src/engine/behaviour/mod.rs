@@ -9,7 +9,7 @@ pub use lifecycle::Change;
 pub use paths::Edge;
 
 use super::scan::{Batch, Scan, WORDS};
-use super::{Deadline, Engine, Filter, Question, Stopped};
+use super::{Deadline, Engine, Filter, GroupBy, Stopped};
 use crate::calendar::Span;
 
 /// The rows that an analysis reads.
@@ -32,8 +32,9 @@ trait Follower: Send {
 impl Rows<'_> {
     fn scan(&self, engine: &Engine) -> Scan {
         let edges = vec![self.span.start, self.span.end];
-        let question = Question { edges, by: Vec::new(), filters: self.filters.to_vec(), deadline: self.deadline };
-        Scan::new(engine, &question, &[], Some(self.id))
+        let group_by =
+            GroupBy { filters: self.filters.to_vec(), deadline: self.deadline, ..GroupBy::buckets_between(edges) };
+        Scan::new(engine, &group_by, &[], Some(self.id))
     }
 
     /// Gives each thread a state of its own, which sees whole entities a chunk at a time, and returns them all.

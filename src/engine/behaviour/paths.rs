@@ -3,7 +3,7 @@ use std::hint::select_unpredictable;
 use rayon::prelude::*;
 
 use super::{Follower, Rows, sum};
-use crate::engine::helpers::MOST_CELLS;
+use crate::engine::derived::MOST_CELLS;
 use crate::engine::{Codes, Engine, Field, Stopped};
 
 /// How many sessions went from `source`, their row number `step`, to `target`; `None` is the exit.

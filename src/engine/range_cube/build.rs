@@ -2,7 +2,7 @@ use super::{CubeKey, Level, RangeCube, Weights};
 use crate::calendar::{Grain, Hour};
 use crate::engine::scan::{Batch, Scan};
 use crate::engine::sums::{Sums, amount_of};
-use crate::engine::{Codes, Deadline, Engine, Facts, Question};
+use crate::engine::{Codes, Engine, Facts, GroupBy};
 
 /// The previous day of a first occurrence, and of every row of a count or a sum.
 const NEVER: i32 = i32::MIN;
@@ -20,7 +20,7 @@ impl RangeCube {
         let (facts, groups) = (&engine.facts, key.groups(&engine.facts) as usize);
         let mut occurrences = vec![Occurrence { group: NOT_SELECTED, previous_day: NEVER }; facts.timeline.rows()];
         let edges = vec![Hour(i32::MIN), Hour(i32::MAX)];
-        let all_rows = Question { edges, by: key.set.clone(), filters: Vec::new(), deadline: Deadline::default() };
+        let all_rows = GroupBy { by: key.set.clone(), ..GroupBy::buckets_between(edges) };
         let scan = Scan::new(engine, &all_rows, &key.measure.conditions, None);
         scan.each_batch(0..occurrences.len(), &mut Batch::default(), |batch| {
             batch.rows().for_each(|(row, group)| occurrences[row].group = group as u32);

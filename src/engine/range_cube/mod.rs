@@ -9,7 +9,7 @@ use itertools::Itertools;
 
 use super::codes::{Code, each_width};
 use super::sums::Sums;
-use super::{Aggregate, Codes, Facts, Field, Lack, Measure, Question, Stopped, Tally};
+use super::{Aggregate, Codes, Facts, Field, GroupBy, Lack, Measure, Stopped, Tally};
 use crate::calendar::{Grain, Hour, Span};
 
 pub use build::CubeBuilder;
@@ -30,19 +30,19 @@ impl CubeKey {
         fits.then(|| CubeKey { measure: measure.clone(), set })
     }
 
-    /// The key of the cube that would answer `question`, or why none can.
-    pub fn fitting(question: &Question, measure: &Measure, has_hours: bool) -> Result<CubeKey, Lack> {
-        let filtered = question.filters.iter().map(|filter| filter.field);
-        let set = question.by.iter().copied().chain(filtered).sorted_unstable().dedup().collect();
+    /// The key of the cube that would answer `group_by`, or why none can.
+    pub fn fitting(group_by: &GroupBy, measure: &Measure, has_hours: bool) -> Result<CubeKey, Lack> {
+        let filtered = group_by.filters.iter().map(|filter| filter.field);
+        let set = group_by.by.iter().copied().chain(filtered).sorted_unstable().dedup().collect();
         let key = CubeKey::new(set, measure).ok_or(Lack::DetailRows)?;
         let adds_up = measure.aggregate.id().is_none();
         // An id with two of the values of a filter that isn't grouped would count twice.
-        let merging = question.filters.iter().find(|it| !question.by.contains(&it.field) && it.allowed.has_several());
+        let merging = group_by.filters.iter().find(|it| !group_by.by.contains(&it.field) && it.allowed.has_several());
         if let Some(filter) = merging.filter(|_| !adds_up) {
             return Err(Lack::SeveralValues(filter.field));
         }
         let fits = |bucket: Span| bucket.is_whole_days() || has_hours && (adds_up || bucket.hours() <= 1);
-        question.spans().all(fits).then_some(key).ok_or(Lack::PartOfADay)
+        (group_by.cut.is_none() && group_by.spans().all(fits)).then_some(key).ok_or(Lack::PartOfADay)
     }
 
     pub fn groups(&self, facts: &Facts) -> u64 {
@@ -95,9 +95,9 @@ impl RangeCube {
         self.hours.bytes() + self.days.bytes() + self.months.bytes()
     }
 
-    pub fn reading(&self, question: &Question) -> Reading<'_> {
+    pub fn reading(&self, group_by: &GroupBy) -> Reading<'_> {
         let mut reading = Vec::new();
-        for (bucket, span) in question.spans().enumerate() {
+        for (bucket, span) in group_by.spans().enumerate() {
             let Span { start, end } = span;
             let months = whole_months(span).filter(|_| span.is_whole_days()).unwrap_or(Span { start: end, end });
             let fine = if span.is_whole_days() { &self.days } else { &self.hours };
@@ -110,22 +110,22 @@ impl RangeCube {
         Reading(reading)
     }
 
-    pub fn tally(&self, facts: &Facts, question: &Question) -> Result<Tally, Stopped> {
-        let (groups, mut tally) = (question.groups(facts)?, Tally::default());
+    pub fn tally(&self, facts: &Facts, group_by: &GroupBy) -> Result<Tally, Stopped> {
+        let (groups, mut tally) = (group_by.groups(facts)?, Tally::default());
         let mut sums = Sums::new(self.key.groups(facts) as usize);
-        let regroup = self.regrouping(facts, question);
+        let regroup = self.regrouping(facts, group_by);
         // Groups of the cube merge only where a filter that isn't grouped lets several values through.
-        let mut merged = (self.key.set != question.by).then(|| Sums::new(groups as usize));
-        for (turn, reads) in self.reading(question).0.chunk_by(|a, b| a.0 == b.0).enumerate() {
+        let mut merged = (self.key.set != group_by.by).then(|| Sums::new(groups as usize));
+        for (turn, reads) in self.reading(group_by).0.chunk_by(|a, b| a.0 == b.0).enumerate() {
             if turn.is_multiple_of(16) {
-                question.deadline.check()?;
+                group_by.deadline.check()?;
             }
             reads
                 .iter()
                 .for_each(|(_, level, entries)| level.add_to(&mut sums, entries.clone(), self.key.set.is_empty()));
             let mut push = |group: u32, sum| tally.push(reads[0].0 as u64 * groups + u64::from(group), sum);
             match &mut merged {
-                None if question.filters.is_empty() => sums.drain(push),
+                None if group_by.filters.is_empty() => sums.drain(push),
                 None => sums.drain(|group, sum| regroup(group).into_iter().for_each(|group| push(group, sum))),
                 Some(merged) => {
                     sums.drain(|group, sum| {
@@ -139,17 +139,17 @@ impl RangeCube {
     }
 
     /// Turns a group of the cube into the question's group, if it passes the filters.
-    fn regrouping(&self, facts: &Facts, question: &Question) -> impl Fn(u32) -> Option<u32> {
+    fn regrouping(&self, facts: &Facts, group_by: &GroupBy) -> impl Fn(u32) -> Option<u32> {
         move |mut rest| {
             let (mut group, mut stride) = (0, 1);
             for field in self.key.set.iter().rev() {
                 let cardinality = field.cardinality(facts);
                 let code = rest % cardinality;
                 rest /= cardinality;
-                if question.filters.iter().any(|filter| filter.field == *field && !filter.allowed.contains(code)) {
+                if group_by.filters.iter().any(|filter| filter.field == *field && !filter.allowed.contains(code)) {
                     return None;
                 }
-                if question.by.contains(field) {
+                if group_by.by.contains(field) {
                     group += code * stride;
                     stride *= cardinality;
                 }

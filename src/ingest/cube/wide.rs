@@ -12,7 +12,7 @@ use itertools::{Itertools, iproduct};
 use super::coding::append_batches;
 use crate::calendar::{Grain, Hour, Period, Span};
 use crate::cube::{Grid, Layout, LoadedCube};
-use crate::engine::{Aggregate, Deadline, Field, Measure, Question};
+use crate::engine::{Aggregate, Field, GroupBy, Measure};
 use crate::model::{Subject, TableColumn, TimePart, WideTable};
 use crate::warehouse::sql::{identifier, literal, on_own_threads};
 
@@ -155,42 +155,41 @@ impl Part<'_> {
     fn batches(&self) -> Result<impl Iterator<Item = Result<Vec<ArrayRef>>>> {
         let LoadedCube { layout, engine, .. } = self.cube;
         let edges = self.grain.buckets(self.span).map(|bucket| bucket.start).chain([self.span.end]).collect();
-        let question =
-            Question { edges, by: layout.fields(self.by), filters: Vec::new(), deadline: Deadline::default() };
+        let group_by = GroupBy { by: layout.fields(self.by), ..GroupBy::buckets_between(edges) };
         let measures = self.table.columns.values().filter_map(|column| match column {
             TableColumn::Measure(name) => Some(&layout.measures[name]),
             _ => None,
         });
         let measures = measures.collect_vec();
         let grid = Grid::count(&measures, &conditions(self.table, layout), None, |measure| {
-            engine.tally_once(&question, measure)
+            engine.tally_once(&group_by, measure)
         })?;
         let starts = (0..grid.cells.len()).step_by(ROWS_PER_APPEND);
         Ok(starts.map(move |start| {
-            self.columns(&question, &measures, &grid, start..grid.cells.len().min(start + ROWS_PER_APPEND))
+            self.columns(&group_by, &measures, &grid, start..grid.cells.len().min(start + ROWS_PER_APPEND))
         }))
     }
 
     fn columns(
         &self,
-        question: &Question,
+        group_by: &GroupBy,
         measures: &[&Measure],
         grid: &Grid,
         rows: std::ops::Range<usize>,
     ) -> Result<Vec<ArrayRef>> {
         let facts = &self.cube.engine.facts;
-        let (cells, groups) = (&grid.cells[rows.clone()], question.groups(facts)?);
+        let (cells, groups) = (&grid.cells[rows.clone()], group_by.groups(facts)?);
         let missing = self.table.missing.as_deref();
         let constant = |text: Option<&str>| -> ArrayRef {
             Arc::new(StringArray::from_iter(std::iter::repeat_n(text, cells.len())))
         };
-        let mut counted = measures.iter().zip(&grid.values);
+        let mut counted = measures.iter().zip(&grid.columns);
         let columns = self.table.columns.values().map(|column| match column {
             TableColumn::GroupCode => Ok(constant(Some(self.group_code))),
             TableColumn::GrainCode => Ok(constant(Some(self.grain_code))),
             TableColumn::Measure(_) => {
                 let (measure, values) = counted.next().expect("every measure column was counted");
-                let values = values[rows.clone()].iter().copied();
+                let values = values.values()[rows.clone()].iter().copied();
                 let Aggregate::Sum(amount) = measure.aggregate else {
                     return Ok(Arc::new(Int64Array::from_iter_values(values)) as _);
                 };
@@ -199,7 +198,7 @@ impl Part<'_> {
             }
             TableColumn::Dimension(name) if self.by.contains(name) => {
                 let field = self.cube.layout.dimensions[name];
-                let code = question.digit(facts, field);
+                let code = group_by.digit(facts, field);
                 let labels = cells.iter().map(|&cell| self.cube.label(field, code(cell)).or(missing));
                 Ok(Arc::new(StringArray::from_iter(labels)) as _)
             }
@@ -208,7 +207,7 @@ impl Part<'_> {
                 let buckets = cells.chunk_by(|a, b| a / groups == b / groups);
                 let texts = buckets
                     .map(|cells| {
-                        (time_part(*part, self.grain, question.edges[(cells[0] / groups) as usize]), cells.len())
+                        (time_part(*part, self.grain, group_by.edges[(cells[0] / groups) as usize]), cells.len())
                     })
                     .collect_vec();
                 let texts =

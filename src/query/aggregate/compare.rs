@@ -6,8 +6,8 @@ use itertools::Itertools;
 use super::{Aggregation, Counted};
 use crate::calendar::{Grain, Hour, Span};
 use crate::engine::Filter;
-use crate::query::scope::Selection;
-use crate::query::{Compare, Limits, Refusal, ServedCube, Value};
+
+use crate::query::{Compare, Limits, Refusal, Selection, ServedCube, Value};
 
 #[derive(Clone, Copy)]
 pub enum Shift {
@@ -23,11 +23,14 @@ pub struct Earlier<'a> {
 }
 
 impl Shift {
-    pub fn new(compare: Compare, Selection { range, is_in_months, .. }: &Selection) -> Shift {
+    pub fn new(compare: Compare, selection: &Selection) -> Shift {
+        let range = selection.span();
         let month = |hour: Hour| hour.date().year() * 12 + hour.date().month() as i32;
         match compare {
             Compare::Year => Shift::Months(12),
-            Compare::Previous if *is_in_months => Shift::Months((month(range.end) - month(range.start)) as u32),
+            Compare::Previous if selection.is_in_months => {
+                Shift::Months((month(range.end) - month(range.start)) as u32)
+            }
             Compare::Previous => Shift::Hours(range.hours()),
         }
     }
@@ -41,7 +44,7 @@ impl Shift {
         cube: &'a ServedCube,
         limits: Limits,
     ) -> Result<Earlier<'a>, Refusal> {
-        let asked = query.selection.range;
+        let asked = query.selection.span();
         let elapsed = Span { start: asked.start, end: buckets.last().map_or(asked.end, |last| last.end) };
         let is_in_months = query.selection.is_in_months;
         let range = self.back(elapsed, is_in_months && elapsed == asked);
@@ -59,7 +62,11 @@ impl Shift {
             |span: &Option<Span>| edges.binary_search(&span.filter(|span| cube.coverage.touches(*span))?.start).ok();
         let counterparts = spans.iter().map(counterpart).collect();
         let buckets = edges.iter().tuple_windows().map(|(&start, &end)| Span { start, end }).collect_vec();
-        Ok(Earlier { range, counted: Counted::new(query, cube, filters, &buckets, limits)?, counterparts })
+        Ok(Earlier {
+            range,
+            counted: Counted::new(query, cube, filters, &buckets, range.into(), limits)?,
+            counterparts,
+        })
     }
 
     /// Whole months move to whole months. Other spans move by their first and last hour, and lose days that don't exist.

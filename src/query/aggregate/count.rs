@@ -1,11 +1,13 @@
 //! Asks the engine, and computes ratios and shares from what it says.
 
+use duckdb::arrow::array::Array;
 use indexmap::IndexSet;
+use itertools::Itertools;
 
 use super::{Aggregation, ROWS};
-use crate::calendar::Span;
+use crate::calendar::{Interval, Span};
 use crate::cube::Grid;
-use crate::engine::{self, Measure, Plan, Question};
+use crate::engine::{self, GroupBy, Kernel, Measure};
 use crate::model::{Aggregate, SHARE};
 use crate::query::{Limits, Refusal, ServedCube, Value};
 
@@ -14,9 +16,9 @@ static COUNT: Measure = Measure { aggregate: engine::Aggregate::Count, condition
 /// A query's measures over some buckets.
 pub struct Counted<'a> {
     pub cube: &'a ServedCube,
-    pub question: Question,
+    pub group_by: GroupBy,
     pub groups: u64,
-    plan: Option<Plan>,
+    kernel: Option<Kernel>,
     pub grid: Grid,
     /// What the grid's columns hold.
     counted: IndexSet<&'a Measure>,
@@ -29,6 +31,8 @@ pub struct Counted<'a> {
 #[derive(Clone, Copy)]
 enum Formula {
     Plain(Part),
+    /// A sum that is null where it read no row, as in SQL.
+    Nullable(Part),
     Ratio(Part, Part),
     Share(Part),
 }
@@ -42,12 +46,13 @@ struct Part {
 }
 
 impl<'a> Counted<'a> {
-    /// `buckets` follow each other without gaps.
+    /// `buckets` follow each other without gaps. Only their rows within `bounds` count.
     pub fn new(
         query: &Aggregation,
         cube: &'a ServedCube,
         filters: &[engine::Filter],
         buckets: &[Span],
+        bounds: Interval,
         limits: Limits,
     ) -> Result<Counted<'a>, Refusal> {
         let (loaded, mut counted) = (&cube.loaded, IndexSet::new());
@@ -62,28 +67,32 @@ impl<'a> Counted<'a> {
             query.measures.iter().map(|name| match cube.definition().measures.get(name).map(|it| &it.aggregate) {
                 None if name == SHARE => Formula::Share(part(&query.measures[0])),
                 Some(Aggregate::Ratio(dividend, divisor)) => Formula::Ratio(part(dividend), part(divisor)),
+                Some(Aggregate::Sum(_)) if query.is_bare => Formula::Nullable(part(name)),
                 _ => Formula::Plain(part(name)),
             });
         let formulas: Vec<Formula> = formulas.collect();
 
         let edges = match buckets.last() {
             Some(last) => buckets.iter().map(|bucket| bucket.start).chain([last.end]).collect(),
-            None => vec![query.selection.range.start; 2],
+            None => vec![query.selection.span().start; 2],
         };
-        let question = Question {
+        // As a part of each measure, a declared condition lets that measure's range cube answer.
+        let conditions = query.selection.predicate.conditions().collect_vec();
+        let group_by = GroupBy {
             edges,
+            cut: loaded.engine.facts.timeline.cut(bounds),
             by: loaded.layout.fields(&query.by),
-            filters: filters.to_vec(),
+            filters: filters.iter().filter(|filter| !conditions.contains(&filter.field)).cloned().collect(),
             deadline: limits.deadline,
         };
-        let groups = question.groups(&loaded.engine.facts)?;
+        let groups = group_by.groups(&loaded.engine.facts)?;
         let measures: Vec<&Measure> = counted.iter().copied().collect();
         let every_cell = (query.by.is_empty() && !query.is_bare || query.every_hour).then(|| {
             let covered = (0..).zip(buckets).filter(|(_, bucket)| cube.coverage.touches(**bucket));
             covered.flat_map(|(bucket, _)| bucket * groups..(bucket + 1) * groups).collect()
         });
-        let grid = Grid::count(&measures, &query.conditions, every_cell, |measure| {
-            loaded.engine.tally(&question, measure, limits.plan)
+        let grid = Grid::count(&measures, &conditions, every_cell, |measure| {
+            loaded.engine.tally(&group_by, measure, limits.kernel)
         });
         let grid = grid.map_err(|stopped| cube.refusal(stopped))?;
 
@@ -91,10 +100,10 @@ impl<'a> Counted<'a> {
         if let Some(Formula::Share(part)) = formulas.iter().find(|formula| matches!(formula, Formula::Share(_))) {
             bucket_sums.resize(buckets.len(), 0);
             for (row, cell) in grid.cells.iter().enumerate() {
-                bucket_sums[(cell / groups) as usize] += part.units(|column| grid.values[column][row]);
+                bucket_sums[(cell / groups) as usize] += part.units(|column| grid.columns[column].value(row));
             }
         }
-        Ok(Counted { cube, question, groups, plan: limits.plan, grid, counted, formulas, bucket_sums })
+        Ok(Counted { cube, group_by, groups, kernel: limits.kernel, grid, counted, formulas, bucket_sums })
     }
 
     pub fn bucket_of(&self, row: usize) -> usize {
@@ -103,7 +112,11 @@ impl<'a> Counted<'a> {
 
     /// The query's measure number `measure`, in a row of the grid.
     pub fn value(&self, measure: usize, row: usize) -> Value {
-        self.formulas[measure].value(|column| self.grid.values[column][row], || self.bucket_sums[self.bucket_of(row)])
+        let (formula, columns) = (self.formulas[measure], &self.grid.columns);
+        if matches!(formula, Formula::Nullable(part) if columns[part.column].is_null(row)) {
+            return Value::Null;
+        }
+        formula.value(|column| columns[column].value(row), || self.bucket_sums[self.bucket_of(row)])
     }
 
     /// The same in a cell that has no rows.
@@ -111,18 +124,18 @@ impl<'a> Counted<'a> {
         self.formulas[measure].value(|_| 0, || self.bucket_sums[bucket])
     }
 
-    /// The values that a measure is, where it is one that the engine counts.
+    /// The values that a measure is, where it is one that the engine counts. A null reads as 0.
     pub fn plain_values(&self, measure: usize) -> Option<&[i64]> {
-        let Formula::Plain(Part { column, less: None, .. }) = self.formulas[measure] else { return None };
-        Some(&self.grid.values[column])
+        let (Formula::Plain(part) | Formula::Nullable(part)) = self.formulas[measure] else { return None };
+        part.less.is_none().then(|| &self.grid.columns[part.column].values()[..])
     }
 
     /// Each measure over the whole range and all groups; `None` for a share.
     pub fn totals(&self) -> Result<Vec<Option<Value>>, Refusal> {
-        let whole = self.question.whole();
+        let whole = self.group_by.whole();
         let total = |(measure, known): (&&Measure, &Option<i64>)| match known {
             Some(total) => Ok(*total),
-            None => self.cube.loaded.engine.tally(&whole, measure, self.plan).map(|tally| tally.values.iter().sum()),
+            None => self.cube.loaded.engine.tally(&whole, measure, self.kernel).map(|tally| tally.values.iter().sum()),
         };
         let totals = self.counted.iter().zip(&self.grid.totals).map(total).collect::<Result<Vec<i64>, _>>();
         let totals = totals.map_err(|stopped| self.cube.refusal(stopped))?;
@@ -137,8 +150,10 @@ impl Formula {
     fn value(self, counted: impl Fn(usize) -> i64, bucket_sum: impl Fn() -> i64) -> Value {
         let real = |part: Part| part.units(&counted) as f64 / 10_f64.powi(part.scale.into());
         match self {
-            Formula::Plain(part @ Part { scale: 0, .. }) => Value::Integer(part.units(counted)),
-            Formula::Plain(part) => Value::Decimal { units: part.units(counted), scale: part.scale },
+            Formula::Plain(part) | Formula::Nullable(part) => match part.scale {
+                0 => Value::Integer(part.units(counted)),
+                scale => Value::Decimal { units: part.units(counted), scale },
+            },
             Formula::Ratio(dividend, divisor) => Value::ratio(real(dividend), real(divisor)),
             Formula::Share(part) => Value::ratio(part.units(counted) as f64, bucket_sum() as f64),
         }

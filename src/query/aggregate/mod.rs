@@ -9,10 +9,11 @@ use itertools::Itertools;
 
 use self::compare::Shift;
 use self::count::Counted;
+pub use self::order::Order;
 use self::order::SortKey;
 use super::answer::Meta;
-use super::scope::{Selection, coded_filters};
-use super::{Answer, AnswerMeta, Code, Compare, Limits, Query, Refusal, ServedCube, Snapshot, Source};
+
+use super::{Answer, AnswerMeta, Code, Compare, Limits, Query, Refusal, Selection, ServedCube, Snapshot, Source};
 use crate::calendar::Grain;
 use crate::engine::Field;
 use crate::model::{Aggregate, Report, SHARE};
@@ -33,10 +34,8 @@ pub struct Aggregation {
     skip_not_set: bool,
     skip_zero: bool,
     every_hour: bool,
-    /// Only the groups that have rows, with no attributes beside them and no totals.
+    /// As in SQL: only the groups that have rows, with no attributes and no totals, and null for a sum of no rows.
     is_bare: bool,
-    /// Fields that must be 1.
-    conditions: Vec<Field>,
 }
 
 impl Aggregation {
@@ -69,19 +68,29 @@ impl Aggregation {
         Aggregation::new(selection, vec![ROWS.to_owned()], query, None, cube)
     }
 
-    /// May also group by attributes.
+    /// SQL's GROUP BY. The names are the cube's own, and `by` may hold attributes too.
     pub fn of_groups(
         selection: Selection,
-        mut query: Query,
-        conditions: &[String],
-        cube: &ServedCube,
+        measures: Vec<String>,
+        by: Vec<String>,
+        grain: Grain,
+        order: &[Order],
+        limit: Option<u32>,
     ) -> Result<Aggregation, Refusal> {
-        let (layout, by) = (&cube.loaded.layout, std::mem::take(&mut query.by));
-        let mut dimensions = by.iter().filter(|&name| !layout.attributes.contains_key(name));
-        dimensions.try_for_each(|name| cube.dimension(name).map(drop))?;
-        let (conditions, asked) = (cube.conditions(conditions)?, query.order.clone());
-        let whole = Aggregation::resolve(selection, query, None, cube)?;
-        Ok(Aggregation { order: order::resolve(&asked, &whole.measures, &by)?, by, is_bare: true, conditions, ..whole })
+        Ok(Aggregation {
+            order: order::resolve(order, &measures, &by)?,
+            selection,
+            measures,
+            by,
+            grain,
+            limit,
+            offset: 0,
+            compare: None,
+            skip_not_set: false,
+            skip_zero: false,
+            every_hour: false,
+            is_bare: true,
+        })
     }
 
     fn new(
@@ -94,12 +103,12 @@ impl Aggregation {
         let by = query.by.into_iter().unique().collect_vec();
         by.iter().try_for_each(|name| cube.dimension(name).map(drop))?;
         Ok(Aggregation {
-            order: order::resolve(&query.order, &measures, &by)?,
+            order: order::resolve(&query.order.iter().map(|key| Order::parse(key)).collect_vec(), &measures, &by)?,
             skip_not_set: report.is_some_and(|report| report.skip_not_set),
             skip_zero: report.is_some_and(|report| report.skip_zero) && !by.is_empty(),
             every_hour: report.is_some_and(|report| report.every_hour && report.by == by),
             is_bare: false,
-            conditions: Vec::new(),
+
             selection,
             measures,
             by,
@@ -114,20 +123,19 @@ impl Aggregation {
     pub fn fields(&self, cube: &ServedCube) -> Vec<Field> {
         let layout = &cube.loaded.layout;
         let attributes = self.by.iter().flat_map(|name| shape::attributes(self, cube, name));
-        let named = self.selection.filters.iter().map(|filter| &filter.dimension).chain(&self.by).chain(attributes);
+        let named = self.by.iter().chain(attributes);
         let counted = self.measures.iter().flat_map(|name| cube.definition().counted_parts(name));
         let measured = counted.flat_map(|name| layout.measures[name].fields());
-        named.map(|name| layout.field(name)).chain(measured).chain(self.conditions.iter().copied()).collect()
+        named.map(|name| layout.field(name)).chain(measured).chain(self.selection.predicate.fields()).collect()
     }
 
     pub fn run(&self, snapshot: &Snapshot, limits: Limits) -> Result<Answer, Refusal> {
         let cube = snapshot.cube(&self.selection.cube)?;
-        let filters = coded_filters(&self.selection.filters, cube)?;
-        let loaded = self.selection.range.overlap(cube.loaded_span()?);
+        let filters = self.selection.predicate.coded(cube)?;
+        let loaded = self.selection.span().overlap(cube.loaded_span()?);
         let buckets = loaded.into_iter().flat_map(|range| self.grain.buckets(range)).collect_vec();
-        let count = |buckets: &[_]| Counted::new(self, cube, &filters, buckets, limits);
 
-        let current = count(&buckets)?;
+        let current = Counted::new(self, cube, &filters, &buckets, self.selection.range, limits)?;
         let (rows, total_rows) = order::pick(self, &current, limits)?;
         let shift = self.compare.map(|compare| Shift::new(compare, &self.selection));
         let earlier = shift.map(|shift| shift.earlier(self, &buckets, &filters, cube, limits)).transpose()?;

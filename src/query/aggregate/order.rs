@@ -10,6 +10,21 @@ use crate::calendar::Grain;
 use crate::model::NOT_SET;
 use crate::query::{Code, Limits, Refusal, Value};
 
+/// A column to sort by, as a request names it.
+#[derive(Clone, Debug)]
+pub struct Order {
+    pub column: String,
+    pub is_descending: bool,
+}
+
+impl Order {
+    /// From `visitors`, or `-visitors` for descending.
+    pub(super) fn parse(text: &str) -> Order {
+        let column = text.strip_prefix('-').unwrap_or(text);
+        Order { column: column.to_owned(), is_descending: column.len() < text.len() }
+    }
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct SortKey {
     column: Column,
@@ -25,9 +40,9 @@ enum Column {
 }
 
 /// The asked order, followed by the default one, which leaves no ties.
-pub fn resolve(asked: &[String], measures: &[String], by: &[String]) -> Result<Vec<SortKey>, Refusal> {
-    let key = |text: &String| {
-        let name = text.strip_prefix('-').unwrap_or(text);
+pub fn resolve(asked: &[Order], measures: &[String], by: &[String]) -> Result<Vec<SortKey>, Refusal> {
+    let key = |order: &Order| {
+        let name = order.column.as_str();
         let place = |names: &[String]| names.iter().position(|it| it == name);
         let column = place(measures).map(Column::Measure).or(place(by).map(Column::Dimension));
         let column = column.or(["time", "period"].contains(&name).then_some(Column::Time)).ok_or_else(|| {
@@ -35,7 +50,7 @@ pub fn resolve(asked: &[String], measures: &[String], by: &[String]) -> Result<V
             Code::InvalidParameter
                 .because(format!("order: the rows have no `{name}`. Use time, {known}, with - in front for descending"))
         })?;
-        Ok(SortKey { column, is_descending: name.len() < text.len() })
+        Ok(SortKey { column, is_descending: order.is_descending })
     };
     let asked = asked.iter().map(key).collect::<Result<Vec<_>, Refusal>>()?;
     let default = [Column::Time, Column::Measure(0)].into_iter().chain((0..by.len()).map(Column::Dimension));
@@ -47,8 +62,8 @@ pub fn resolve(asked: &[String], measures: &[String], by: &[String]) -> Result<V
 pub fn pick(query: &Aggregation, counted: &Counted, limits: Limits) -> Result<(Vec<usize>, usize), Refusal> {
     let (cells, loaded) = (&counted.grid.cells, &counted.cube.loaded);
     let may_be_unset =
-        counted.question.by.iter().filter(|&&field| query.skip_not_set && loaded.label(field, 0).is_none());
-    let digits = may_be_unset.map(|&field| counted.question.digit(&loaded.engine.facts, field)).collect_vec();
+        counted.group_by.by.iter().filter(|&&field| query.skip_not_set && loaded.label(field, 0).is_none());
+    let digits = may_be_unset.map(|&field| counted.group_by.digit(&loaded.engine.facts, field)).collect_vec();
     let nonzero = counted.plain_values(0).filter(|_| query.skip_zero);
     let is_ranked =
         |&row: &usize| digits.iter().all(|digit| digit(cells[row]) != 0) && nonzero.is_none_or(|it| it[row] != 0);
@@ -57,7 +72,7 @@ pub fn pick(query: &Aggregation, counted: &Counted, limits: Limits) -> Result<(V
     let is_by_bucket = query.grain != Grain::All && !query.by.is_empty();
     let edge = |bucket: usize| cells.partition_point(|&cell| cell < bucket as u64 * counted.groups);
     let portions: Vec<Range<usize>> = match is_by_bucket {
-        true => (0..=counted.question.buckets()).map(edge).tuple_windows().map(|(start, end)| start..end).collect(),
+        true => (0..=counted.group_by.buckets()).map(edge).tuple_windows().map(|(start, end)| start..end).collect(),
         false => std::iter::once(0..cells.len()).collect(),
     };
     let (offset, limit) = (query.offset as usize, query.limit.map_or(usize::MAX, |limit| limit as usize));
@@ -120,7 +135,7 @@ fn by_key<'a>(query: &Aggregation, counted: &'a Counted, SortKey { column, is_de
         },
         Column::Dimension(dimension) => {
             let field = loaded.layout.field(&query.by[dimension]);
-            let code = counted.question.digit(&loaded.engine.facts, field);
+            let code = counted.group_by.digit(&loaded.engine.facts, field);
             let Some(dictionary) = loaded.dictionary(field) else {
                 return Box::new(move |a, b| directed(code(cells[a]).cmp(&code(cells[b])), is_descending));
             };

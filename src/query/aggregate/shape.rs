@@ -6,16 +6,23 @@ use super::compare::Earlier;
 use super::{Aggregation, Counted, ROWS};
 use crate::calendar::Grain;
 use crate::engine::Field;
-use crate::query::{Refusal, ServedCube, Value};
+use crate::query::{Column, Refusal, ServedCube, Value, ValueType};
 
-pub fn columns(query: &Aggregation, cube: &ServedCube) -> Vec<String> {
+pub fn columns(query: &Aggregation, cube: &ServedCube) -> Vec<Column> {
     if query.measures == [ROWS] {
-        return vec!["value".to_owned(), "rows".to_owned()];
+        return vec![Column::new("value", ValueType::Text), Column::new("rows", ValueType::Integer)];
     }
-    let time = ["period", "time"].into_iter().filter(|_| query.grain != Grain::All).map(str::to_owned);
+    let mut columns = Vec::new();
+    if query.grain != Grain::All {
+        columns.extend([Column::new("period", ValueType::Text), Column::new("time", ValueType::Time)]);
+    }
     let dimensions = query.by.iter().flat_map(|name| std::iter::once(name).chain(attributes(query, cube, name)));
-    let previous = query.measures.iter().filter(|_| query.compare.is_some()).map(|name| previous(name));
-    time.chain(dimensions.chain(&query.measures).cloned()).chain(previous).collect()
+    columns.extend(dimensions.map(|name| Column::new(name, cube.dimension_type(name))));
+    columns.extend(query.measures.iter().map(|name| Column::new(name, cube.measure_type(name))));
+    if query.compare.is_some() {
+        columns.extend(query.measures.iter().map(|name| Column::new(previous(name), cube.measure_type(name))));
+    }
+    columns
 }
 
 pub fn values(query: &Aggregation, current: &Counted, earlier: Option<&Earlier>, rows: &[usize]) -> Vec<Value> {
@@ -26,18 +33,18 @@ pub fn values(query: &Aggregation, current: &Counted, earlier: Option<&Earlier>,
             |name: &String| (&loaded.labels.attributes[name], Field::Column(loaded.layout.attributes[name]));
         (
             field,
-            current.question.digit(&loaded.engine.facts, field),
+            current.group_by.digit(&loaded.engine.facts, field),
             attributes(query, cube, name).iter().map(attribute).collect_vec(),
         )
     });
     let dimensions = dimensions.collect_vec();
-    let mut times = vec![None; if query.grain == Grain::All { 0 } else { current.question.buckets() }];
+    let mut times = vec![None; if query.grain == Grain::All { 0 } else { current.group_by.buckets() }];
     let mut values = Vec::new();
     for &row in rows {
         let (cell, bucket) = (current.grid.cells[row], current.bucket_of(row));
         if let Some(time) = times.get_mut(bucket) {
             values.extend_from_slice(
-                time.get_or_insert_with(|| Value::of_bucket(query.grain, current.question.edges[bucket], cube)),
+                time.get_or_insert_with(|| Value::of_bucket(query.grain, current.group_by.edges[bucket], cube)),
             );
         }
         for (field, code, attributes) in &dimensions {

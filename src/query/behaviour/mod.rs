@@ -5,16 +5,22 @@ mod rows;
 use itertools::Itertools;
 
 use super::answer::Meta;
-use super::scope::{Selection, coded_filters, normal_filters};
-use super::{Answer, AnswerMeta, Code, Limits, Parameters, Refusal, ServedCube, Snapshot};
+
+use super::{
+    Answer, AnswerMeta, Code, Column, Limits, Parameters, Predicate, Refusal, Selection, ServedCube, Snapshot,
+    ValueType,
+};
 use crate::calendar::{Grain, Span};
 use crate::engine::{Field, Rows};
-use crate::model::{Analysis, AnalysisKind};
+use crate::model::{Analysis, AnalysisKind, Step};
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Behaviour {
     pub(super) selection: Selection,
+    /// Without its filters, which are the predicates below.
     pub(super) analysis: Analysis,
+    /// For each step of a funnel.
+    steps: Vec<Predicate>,
 }
 
 /// The keys of an analysis's rows.
@@ -25,6 +31,16 @@ pub fn columns(kind: AnalysisKind) -> &'static [&'static str] {
         AnalysisKind::Funnel => &["step", "name", "entities", "rate", "step_rate"],
         AnalysisKind::Paths => &["step", "source", "target", "sessions"],
     }
+}
+
+fn column(name: &str) -> Column {
+    let kind = match name {
+        "time" => ValueType::Time,
+        "period" | "name" | "source" | "target" => ValueType::Text,
+        "rate" | "step_rate" => ValueType::Float,
+        _ => ValueType::Integer,
+    };
+    Column::new(name, kind)
 }
 
 impl Behaviour {
@@ -42,16 +58,21 @@ impl Behaviour {
             AnalysisKind::Paths => Analysis::Paths(parameters.finish()?),
         };
         analysis.check(cube.definition()).map_err(|problem| Code::InvalidParameter.because(problem))?;
+        let mut steps = Vec::new();
         match &mut analysis {
             Analysis::Funnel(funnel) => {
                 for step in &mut funnel.steps {
-                    step.filters = normal_filters(std::mem::take(&mut step.filters), cube)?;
+                    let predicate = Predicate::of_filters(std::mem::take(&mut step.filters), cube)?;
+                    step.name.get_or_insert_with(|| predicate.filters().flat_map(|filter| &filter.values).join(", "));
+                    steps.push(predicate);
                 }
             }
             Analysis::Lifecycle(_) => {
-                selection.range = Grain::Day.widen(selection.range);
-                if let Some(filter) =
-                    selection.filters.iter().find(|it| matches!(cube.dimension(&it.dimension), Ok(Field::IsNew(_))))
+                selection.range = Grain::Day.widen(selection.span()).into();
+                if let Some(filter) = selection
+                    .predicate
+                    .filters()
+                    .find(|it| matches!(cube.dimension(&it.dimension), Ok(Field::IsNew(_))))
                 {
                     let message = format!(
                         "a lifecycle looks back past the range, so `{}` has no meaning in it. Leave it out",
@@ -62,31 +83,29 @@ impl Behaviour {
             }
             Analysis::Retention(_) | Analysis::Paths(_) => {}
         }
-        Ok(Behaviour { selection, analysis })
+        Ok(Behaviour { selection, analysis, steps })
     }
 
     /// Everything that [`Behaviour::run`] may read of the cube.
     pub(super) fn fields(&self, cube: &ServedCube) -> Vec<Field> {
         let (definition, layout) = (cube.definition(), &cube.loaded.layout);
-        let mut named = self.selection.filters.iter().map(|filter| &filter.dimension).collect_vec();
-        match &self.analysis {
-            Analysis::Funnel(funnel) => {
-                named.extend(funnel.steps.iter().flat_map(|step| &step.filters).map(|filter| &filter.dimension));
-            }
-            Analysis::Paths(paths) => named.push(&paths.dimension),
-            Analysis::Retention(_) | Analysis::Lifecycle(_) => {}
+        let mut fields = self.steps.iter().chain([&self.selection.predicate]).flat_map(Predicate::fields).collect_vec();
+        if let Analysis::Paths(paths) = &self.analysis {
+            fields.push(layout.field(&paths.dimension));
         }
         let ids = definition.entities().chain(&definition.session).filter_map(|id| layout.text_column(id));
-        named.into_iter().map(|name| layout.field(name)).chain(ids.map(Field::Column)).collect()
+        fields.extend(ids.map(Field::Column));
+        fields
     }
 
     pub(super) fn run(&self, snapshot: &Snapshot, limits: Limits) -> Result<Answer, Refusal> {
-        let Behaviour { selection, analysis } = self;
+        let Behaviour { selection, analysis, steps } = self;
         let cube = snapshot.cube(&selection.cube)?;
         let (definition, layout) = (cube.definition(), &cube.loaded.layout);
-        let filters = coded_filters(&selection.filters, cube)?;
-        let nothing = Span { start: selection.range.start, end: selection.range.start };
-        let span = selection.range.overlap(cube.loaded_span()?).unwrap_or(nothing);
+        let filters = selection.predicate.coded(cube)?;
+        let range = selection.span();
+        let nothing = Span { end: range.start, ..range };
+        let span = range.overlap(cube.loaded_span()?).unwrap_or(nothing);
         let of = |id: &Option<String>| {
             let id = id.as_ref().or(definition.entity.as_ref()).and_then(|id| layout.text_column(id));
             Rows { id: id.expect("resolving checked the entity"), span, filters: &filters, deadline: limits.deadline }
@@ -95,12 +114,13 @@ impl Behaviour {
             Analysis::Retention(asked) => rows::retention(cube, of(&asked.entity), asked, analysis.grain(), limits)?,
             Analysis::Lifecycle(asked) => rows::lifecycle(cube, of(&asked.entity), asked, limits)?,
             Analysis::Funnel(asked) => {
-                rows::funnel(cube, &|step| of(&step.entity.clone().or(asked.entity.clone())), asked)?
+                let rows_of = |step: &Step| of(&step.entity.clone().or(asked.entity.clone()));
+                rows::funnel(cube, &rows_of, asked, &selection.predicate, steps)?
             }
             Analysis::Paths(asked) => rows::paths(cube, of(&definition.session), asked, limits)?,
         };
         Ok(Answer {
-            columns: columns(analysis.kind()).iter().map(|&name| name.to_owned()).collect(),
+            columns: columns(analysis.kind()).iter().map(|name| column(name)).collect(),
             values,
             totals: None,
             meta: Meta::Cube(AnswerMeta::new(snapshot, cube, selection, analysis.grain(), total_rows)),

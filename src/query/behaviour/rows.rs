@@ -5,10 +5,10 @@ use std::cmp::Reverse;
 use itertools::Itertools;
 
 use crate::calendar::{Grain, Span};
-use crate::engine::{Aggregate, Edge, Measure, Question, Rows};
+use crate::engine::{Aggregate, Edge, GroupBy, Measure, Rows};
 use crate::model::{Cohort, Funnel, FunnelMode, Lifecycle, NOT_SET, Paths, Retention, Step};
-use crate::query::scope::{coded_filters, combined};
-use crate::query::{Limits, Refusal, ServedCube, Value};
+
+use crate::query::{Limits, Predicate, Refusal, ServedCube, Value};
 
 type Shaped = Result<(Vec<Value>, usize), Refusal>;
 
@@ -50,27 +50,33 @@ pub fn lifecycle(cube: &ServedCube, rows: Rows, asked: &Lifecycle, limits: Limit
     Ok((values.collect(), loaded.len()))
 }
 
-pub fn funnel<'a>(cube: &ServedCube, rows_of: &dyn Fn(&Step) -> Rows<'a>, asked: &Funnel) -> Shaped {
+pub fn funnel<'a>(
+    cube: &ServedCube,
+    rows_of: &dyn Fn(&Step) -> Rows<'a>,
+    asked: &Funnel,
+    on_all: &Predicate,
+    steps: &[Predicate],
+) -> Shaped {
     let engine = &cube.loaded.engine;
-    let filters: Vec<_> = asked.steps.iter().map(|step| coded_filters(&step.filters, cube)).try_collect()?;
-    let on_its_own = |(step, own): (&Step, &Vec<_>)| {
-        let Rows { id, span, filters, deadline } = rows_of(step);
-        let filters = combined(filters.iter().chain(own).cloned());
-        let question = Question { edges: vec![span.start, span.end], by: Vec::new(), filters, deadline };
+    let on_its_own = |(step, own): (&Step, &Predicate)| {
+        let Rows { id, span, deadline, .. } = rows_of(step);
+        let filters = on_all.and(own).coded(cube)?;
+        let group_by = GroupBy { filters, deadline, ..GroupBy::buckets_between(vec![span.start, span.end]) };
         let distinct = Measure { aggregate: Aggregate::Distinct(id), conditions: Vec::new() };
-        engine.tally(&question, &distinct, None).map(|tally| tally.values.iter().sum::<i64>() as u32)
+        Ok::<_, Refusal>(engine.tally(&group_by, &distinct, None)?.values.iter().sum::<i64>() as u32)
     };
     let counts: Vec<u32> = match asked.mode {
-        FunnelMode::Ordered => engine.funnel(rows_of(&asked.steps[0]), &filters, asked.window)?,
-        FunnelMode::Any => asked.steps.iter().zip(&filters).map(on_its_own).try_collect()?,
+        FunnelMode::Ordered => {
+            let filters: Vec<_> = steps.iter().map(|step| step.coded(cube)).try_collect()?;
+            engine.funnel(rows_of(&asked.steps[0]), &filters, asked.window)?
+        }
+        FunnelMode::Any => asked.steps.iter().zip(steps).map(on_its_own).try_collect()?,
     };
     let values = asked.steps.iter().enumerate().flat_map(|(number, step)| {
-        let name =
-            step.name.clone().unwrap_or_else(|| step.filters.iter().flat_map(|filter| &filter.values).join(", "));
         let against = |earlier: usize| Value::ratio(counts[number].into(), counts[earlier].into());
         [
             Value::Integer(number as i64 + 1),
-            Value::Text(name.into()),
+            Value::Text(step.name.as_deref().unwrap_or_default().into()),
             Value::Integer(counts[number].into()),
             against(0),
             against(number.saturating_sub(1)),

@@ -3,12 +3,13 @@
 use itertools::Itertools;
 use serde_json::json;
 
-use super::{Count, Plan, Window, windows};
-use crate::query::Dates;
+use super::{Count, Translation, Window, windows};
+use crate::cube::Coded;
+use crate::query::{Dates, Order, ServedCube, Snapshot};
 
-impl Plan {
-    pub fn explain(&self) -> Vec<String> {
-        let counts = self.counts().map(Count::explain).collect_vec();
+impl Translation {
+    pub fn explain(&self, snapshot: &Snapshot) -> Vec<String> {
+        let counts = self.counts().map(|count| count.explain(&snapshot.cubes[&count.cube])).collect_vec();
         let route = match (counts.is_empty(), self.scanned.is_empty()) {
             (true, _) => "DuckDB",
             (false, true) => "engine",
@@ -36,21 +37,27 @@ impl Window {
 }
 
 impl Count {
-    fn explain(&self) -> String {
-        let Some(Dates { from, to }) = self.range.map(Dates::from) else {
-            return format!("No row of {} can match", self.cube);
-        };
-        let query = &self.query;
+    fn explain(&self, cube: &ServedCube) -> String {
+        let Some(range) = self.range else { return format!("No row of {} can match", self.cube) };
+        let Dates { from, to } = range.span().into();
+        let signed = |key: &Order| format!("{}{}", if key.is_descending { "-" } else { "" }, key.column);
         let mut asked = json!({
-            "cube": self.cube, "measures": query.measures, "by": query.by, "grain": query.grain, "from": from, "to": to,
-            "filters": self.filters, "order": query.order, "limit": query.limit,
+            "cube": self.cube, "measures": self.measures, "by": self.by, "grain": self.grain, "from": from, "to": to,
+            "filters": self.predicate.filters().collect_vec(), "order": self.order.iter().map(signed).collect_vec(),
+            "limit": self.limit,
         });
         if let Some(fields) = asked.as_object_mut() {
             fields.retain(|_, value| !value.is_null() && *value != json!([]));
         }
-        let conditions = self.conditions.iter().map(|condition| format!(", where {condition}"));
+        let is_cut = cube.loaded.engine.facts.timeline.cut(range).is_some();
+        let bounds = is_cut.then(|| format!(", from {} and before {}", range.start.time(), range.end.time()));
+        let conditions =
+            self.predicate.conditions().filter_map(|field| match &cube.loaded.layout.columns[field.column()] {
+                Coded::Condition(sql) => Some(format!(", where {sql}")),
+                _ => None,
+            });
         let among = self.among.iter().map(|(dimension, _)| format!(", for the joined values of {dimension}"));
         let doubt = (!self.doubtful.is_empty()).then(|| ", unless a sum is 0, which may be NULL in SQL".to_owned());
-        format!("Query: {asked}{}", conditions.chain(among).chain(doubt).join(""))
+        format!("Query: {asked}{}", bounds.into_iter().chain(conditions).chain(among).chain(doubt).join(""))
     }
 }

@@ -16,6 +16,10 @@ use crate::sql::syntax::{self, fill, function_name, integer, quoted, unbracketed
 const OF_COUNT: &str = "CAST(coalesce(sum($1), 0) AS BIGINT)";
 const OF_DISTINCT: &str = "coalesce(max($1), 0)";
 const OF_SUM: &str = "sum($1)";
+/// With `ELSE 0`, the rows that fail the condition count too.
+const OF_SUM_OR_ZERO: &str = "sum(coalesce($1, 0))";
+/// `sum(1)` is NULL where a count is 0.
+const OF_SUM_OF_ONES: &str = "sum(nullif($1, 0))";
 
 /// The measures that a SELECT uses, by name.
 #[derive(Default)]
@@ -25,7 +29,9 @@ pub struct Measures(pub IndexMap<String, Measure>);
 pub struct Measure {
     /// `None` for one that is not read.
     pub stored_as: Option<String>,
-    /// Whether it is a sum that can be over no values, which is 0 to the engine and NULL to SQL.
+    /// Whether it is a sum that can be over no values. The engine does not rank by those as SQL does.
+    pub can_be_null: bool,
+    /// Whether it is a sum of amounts that can be NULL, which are 0 to the engine.
     pub is_doubtful: bool,
 }
 
@@ -89,14 +95,15 @@ pub fn find<'a>(function: &Function, relation: &Relation<'a>) -> Option<(&'a str
             _ => return None,
         }
         let (stored_as, is_doubtful) = match (kind, &measure.aggregate) {
-            (Kind::Count, Aggregate::Count) => ("BIGINT".to_owned(), can_be_empty),
+            (Kind::Count, Aggregate::Count) => ("BIGINT".to_owned(), false),
             (Kind::Distinct(expr), Aggregate::Distinct(id)) if is_column(expr, id) => ("BIGINT".to_owned(), false),
             (Kind::Sum(expr), Aggregate::Sum(amount)) if is_same(expr, amount) => {
-                (relation.sum_type(amount)?, can_be_empty || !relation.is_never_null(amount))
+                (relation.sum_type(amount)?, !relation.is_never_null(amount))
             }
             _ => return None,
         };
-        Some((name.as_str(), Measure { stored_as: Some(stored_as), is_doubtful }, template))
+        let can_be_null = can_be_empty || is_doubtful;
+        Some((name.as_str(), Measure { stored_as: Some(stored_as), can_be_null, is_doubtful }, template))
     })
 }
 
@@ -121,12 +128,14 @@ fn read(function: &Function) -> Option<Call<'_>> {
         },
         _ => return None,
     };
-    let adds_nothing_else = otherwise.is_none_or(|otherwise| integer(otherwise) == Some(0));
+    let is_else_zero = otherwise.is_some_and(|otherwise| integer(otherwise) == Some(0));
     let (kind, template) = match (name, is_distinct) {
         ("count", true) if otherwise.is_none() => (Kind::Distinct(value), OF_DISTINCT),
         ("count", false) if otherwise.is_none() && integer(value).is_some() => (Kind::Count, OF_COUNT),
-        ("sum", false) if adds_nothing_else && integer(value) == Some(1) => (Kind::Count, OF_SUM),
-        ("sum", false) if adds_nothing_else => (Kind::Sum(value), OF_SUM),
+        ("sum", false) if otherwise.is_none() && integer(value) == Some(1) => (Kind::Count, OF_SUM_OF_ONES),
+        ("sum", false) if otherwise.is_none() => (Kind::Sum(value), OF_SUM),
+        ("sum", false) if is_else_zero && integer(value) == Some(1) => (Kind::Count, OF_SUM),
+        ("sum", false) if is_else_zero => (Kind::Sum(value), OF_SUM_OR_ZERO),
         _ => return None,
     };
     Some(Call { kind, condition, template, can_be_empty: name == "sum" && condition.is_some() && otherwise.is_none() })

@@ -23,12 +23,11 @@ use sqlparser::ast::{self, OrderByKind, SetExpr, VisitMut, VisitorMut, visit_rel
 use self::rows::Window;
 use super::published::{CATALOG, Published};
 use super::{dialect, syntax};
-use crate::calendar::Span;
-use crate::model::Filter;
-use crate::query::{Query, Snapshot};
+use crate::calendar::{Grain, Interval};
+use crate::query::{Order, Predicate, Snapshot};
 
 /// What it takes to answer a statement.
-pub struct Plan {
+pub struct Translation {
     /// Each makes a temporary table or view, which later steps and `sql` read.
     pub steps: Vec<Step>,
     pub sql: String,
@@ -38,7 +37,7 @@ pub struct Plan {
     pub obstacles: Vec<String>,
 }
 
-impl Plan {
+impl Translation {
     pub fn counts(&self) -> impl Iterator<Item = &Count> {
         self.steps.iter().filter_map(|step| if let Step::Count(count) = step { Some(&**count) } else { None })
     }
@@ -58,7 +57,7 @@ pub enum Step {
     },
 }
 
-/// A question for the engine.
+/// The parts of a plan for the engine, and the table that takes its answer.
 #[derive(Clone)]
 pub struct Count {
     pub table: String,
@@ -66,14 +65,16 @@ pub struct Count {
     pub columns: Vec<(String, String)>,
     pub cube: String,
     /// `None` where no row can match.
-    pub range: Option<Span>,
-    pub filters: Vec<Filter>,
-    /// Declared conditions that rows must meet.
-    pub conditions: Vec<String>,
+    pub range: Option<Interval>,
+    pub predicate: Predicate,
     /// Dimensions, each with the SQL for its only values that matter.
     pub among: Vec<(String, String)>,
-    pub query: Query,
-    /// The columns of sums in which the engine's 0 may stand for SQL's NULL.
+    pub measures: Vec<String>,
+    pub by: Vec<String>,
+    pub grain: Grain,
+    pub order: Vec<Order>,
+    pub limit: Option<u32>,
+    /// The columns of sums whose amounts can be NULL. The engine stores those as 0, so its 0 may be SQL's NULL.
     pub doubtful: Vec<usize>,
 }
 
@@ -94,7 +95,7 @@ impl<'a> Translator<'a> {
     }
 
     /// `query` is in DuckDB's dialect.
-    pub fn plan(mut self, mut query: ast::Query, uses_engine: bool) -> Plan {
+    pub fn plan(mut self, mut query: ast::Query, uses_engine: bool) -> Translation {
         if uses_engine {
             let _ = query.visit(&mut self);
         }
@@ -106,7 +107,7 @@ impl<'a> Translator<'a> {
             ControlFlow::<()>::Continue(())
         });
         let scanned = scanned.into_iter().unique().collect();
-        Plan { steps: self.steps, sql: dialect::render(query), scanned, obstacles: self.obstacles }
+        Translation { steps: self.steps, sql: dialect::render(query), scanned, obstacles: self.obstacles }
     }
 
     fn translate_body(&mut self, body: &mut SetExpr, order: &mut Vec<ast::OrderByExpr>, rows: Option<u32>) {

@@ -23,11 +23,6 @@ impl Relation<'_> {
         self.has_no_row(&self.detail(), &format!("({amount}) IS NULL"))
     }
 
-    /// If so, nothing lies between 23:59:59 and midnight.
-    pub fn has_whole_seconds(&self) -> bool {
-        self.has_no_row(&self.cube.loaded.layout.coded_table(), "time % 1000000 <> 0")
-    }
-
     /// The text of a time that is computed from constants, such as `current_date - 7`.
     pub fn computed_time(&self, expr: &Expr) -> Option<String> {
         let varies = |expr: &Expr| syntax::column(expr).is_some() || syntax::is_call(expr, "random");

@@ -10,7 +10,7 @@ use super::conditions::Conditions;
 use super::relation::Relation;
 use super::select::{output, outputs, temporary};
 use super::{Step, Translator, measures, top, windows};
-use crate::calendar::Span;
+use crate::calendar::{Interval, Span};
 use crate::cube::detail;
 use crate::sql::published::select_list;
 use crate::sql::syntax::{self, conjuncts, has, integer, text};
@@ -50,7 +50,8 @@ impl Translator<'_> {
         let Some(relation) = self.relation(&from.relation).filter(|_| from.joins.is_empty()) else { return };
         let conditions = Conditions::new(&relation, select.selection.as_ref());
         let limit = rows.zip(kept(select, order, &relation)).filter(|_| conditions.rest.is_empty());
-        let days = limit.and_then(|limit| holding(&relation, &conditions, limit)).or(conditions.range);
+        let days =
+            limit.and_then(|limit| holding(&relation, &conditions, limit)).or(conditions.range.map(Interval::span));
 
         let (cube, timeline) = (relation.cube.definition(), &relation.cube.loaded.engine.facts.timeline);
         let are_few = days.map_or(0, |days| timeline.rows_in(days)) as f64 <= timeline.rows() as f64 * FEW_ROWS;
@@ -100,11 +101,8 @@ fn kept(select: &Select, order: &[OrderByExpr], relation: &Relation) -> Option<K
 
 /// The start or the end of the range that holds so many matching rows. `None` where it takes all of it.
 fn holding(relation: &Relation, conditions: &Conditions, (rows, kept): (u32, Kept)) -> Option<Span> {
-    let range = conditions.range?;
-    // Not every row of a broken hour matches.
-    let margin = i32::from(!conditions.is_on_hours);
-    let sure = Span { start: range.start.plus(margin), end: range.end.plus(-margin) }.overlap(range)?;
-    let mut days = relation.cube.rows_by_day(sure, conditions.filters.clone(), &conditions.declared).ok()?;
+    let mut days = relation.cube.rows_by_day(conditions.range?, &conditions.predicate).ok()?;
+    let range = conditions.range?.span();
     if kept == Kept::Latest {
         days.reverse();
     }

@@ -11,7 +11,7 @@ use super::measures::{self, Measure, Measures, column_of};
 use super::relation::Relation;
 use super::{Count, Obstacle, Step, Translator, time, top};
 use crate::calendar::Grain;
-use crate::query::Query;
+
 use crate::sql::dialect::render;
 use crate::sql::published::{Column, Role};
 use crate::sql::syntax::{self, conjuncts, fill, has, unbracketed};
@@ -37,11 +37,7 @@ impl Translator<'_> {
         let Some(relation) = select.from.first().and_then(|from| self.relation(&from.relation)) else { return Ok(()) };
         check_form(select, order)?;
         let keys = Keys::new(select, order, &relation)?;
-        let Conditions { range, is_on_hours, filters, declared, rest } =
-            Conditions::new(&relation, select.selection.as_ref());
-        if !is_on_hours {
-            return Err("the range does not start and end on whole hours".to_owned());
-        }
+        let Conditions { range, predicate, rest } = Conditions::new(&relation, select.selection.as_ref());
         let joins = select.from[0].joins.iter().map(|join| self.joined(join)).collect::<Option<Vec<_>>>();
         let joins = joins.ok_or("it joins something other than a subquery that the engine answers")?;
         // A condition on grouped dimensions keeps or drops whole groups, so it can be applied after the counting.
@@ -80,14 +76,7 @@ impl Translator<'_> {
         let can_rank = rest.is_empty() && joins.is_empty() && (keys.grain == Grain::All || keys.dimensions.is_empty());
         let ranking = rows.filter(|_| can_rank).zip(top::order(select, order, &relation));
         let (limit, ranked_by) = ranking.unzip();
-        let query = Query {
-            measures: measures.0.keys().cloned().collect(),
-            by: keys.dimensions.iter().map(|column| column.name.clone()).collect(),
-            grain: keys.grain,
-            order: ranked_by.unwrap_or_default(),
-            limit,
-            ..Query::default()
-        };
+        let names = measures.0.keys().cloned().collect();
         let columns = relation.table.columns.iter().filter(|it| it.role == Role::Time && keys.holds(it));
         let columns = columns
             .chain(keys.dimensions.iter().copied())
@@ -110,10 +99,13 @@ impl Translator<'_> {
             columns,
             cube,
             range,
-            filters,
-            conditions: declared,
+            predicate,
             among,
-            query,
+            measures: names,
+            by: keys.dimensions.iter().map(|column| column.name.clone()).collect(),
+            grain: keys.grain,
+            order: ranked_by.unwrap_or_default(),
+            limit,
             doubtful,
         })));
         (*select, *order) = (changed, changed_order);

@@ -6,7 +6,7 @@ use chrono::{NaiveDate, NaiveDateTime, NaiveTime};
 use sqlparser::ast::{BinaryOperator, DataType, Expr, TimezoneInfo};
 
 use super::relation::Relation;
-use crate::calendar::{Grain, Hour, MICROS_PER_HOUR};
+use crate::calendar::{Grain, Hour, MICROS_PER_HOUR, Moment};
 use crate::sql::syntax::{arguments, function_name, string, text, unbracketed};
 
 /// The grain of an expression that has one value for each bucket, and another for each other bucket.
@@ -66,7 +66,7 @@ pub fn range(relation: &Relation, left: &Expr, op: &BinaryOperator, right: &Expr
 }
 
 pub fn micros(hour: Hour) -> i64 {
-    i64::from(hour.0) * MICROS_PER_HOUR
+    Moment::from(hour).0
 }
 
 fn constant(expr: &Expr) -> Option<NaiveDateTime> {

@@ -5,6 +5,7 @@ use sqlparser::ast::{self, Expr, LimitClause, OrderByExpr, OrderBySort, Select};
 use super::measures;
 use super::relation::Relation;
 use super::select::{output, outputs};
+use crate::query::Order;
 use crate::sql::syntax::{self, integer, unbracketed};
 
 /// LIMIT plus OFFSET, where they are constants.
@@ -21,7 +22,7 @@ pub fn reads_other_rows(expr: &Expr) -> bool {
 }
 
 /// ORDER BY as a query's `order`, where it names only measures, and nothing after the grouping reads other rows.
-pub fn order(select: &Select, order: &[OrderByExpr], relation: &Relation) -> Option<Vec<String>> {
+pub fn order(select: &Select, order: &[OrderByExpr], relation: &Relation) -> Option<Vec<Order>> {
     if select.having.is_some()
         || select.distinct.is_some()
         || outputs(select).any(|it| syntax::has(it.1, reads_other_rows))
@@ -31,8 +32,8 @@ pub fn order(select: &Select, order: &[OrderByExpr], relation: &Relation) -> Opt
     let keys = order.iter().map(|key| {
         let expr = output(select, &key.expr).unwrap_or(&key.expr);
         let (name, measure, _) = measures::find(measures::aggregate(unbracketed(expr))?, relation)?;
-        let sign = if key.options.sort == Some(OrderBySort::Desc) { "-" } else { "" };
-        (!measure.is_doubtful).then(|| format!("{sign}{name}"))
+        let is_descending = key.options.sort == Some(OrderBySort::Desc);
+        (!measure.can_be_null).then(|| Order { column: name.to_owned(), is_descending })
     });
     keys.collect()
 }

@@ -84,7 +84,7 @@ fn the_engine_and_its_cache_answer_charts() {
             "SELECT count(*) FROM visits WHERE create_time BETWEEN '2019-07-01' AND '2019-07-01 23:59:59.999999'",
             "engine",
         ),
-        ("SELECT count(*) FROM visits WHERE create_time >= '2019-07-01 09:30:00'", "DuckDB"),
+        ("SELECT count(*) FROM visits WHERE create_time >= '2019-07-01 09:30:00'", "engine"),
         ("SELECT count(*) FROM (SELECT * FROM visits LIMIT 3) AS few", "DuckDB"),
         ("SELECT sum(sid_total) FROM visit_dws", "DuckDB"),
         ("SELECT sid, (SELECT count(*) FROM visits) FROM visits", "engine and DuckDB"),
@@ -120,6 +120,42 @@ C4,c,cup,-2,2011-01-07 10:00:00,1.50,9,Italy
     }
     assert_eq!(client.rows(&format!("{revenue} WHERE invoiced_at <= '2011-01-04 23:59:59'")), [["30"]]);
     assert_eq!(client.rows("SELECT count(product) FROM retail"), [["3"]]);
+}
+
+#[test]
+fn a_conditional_sum_is_null_without_rows_unless_else_says_zero() {
+    let sandbox = Sandbox::new();
+    sandbox.write("shop/rows.sql", "FROM sales");
+    sandbox.write(
+        "shop/subject.toml",
+        r#"name = "shop"
+        timezone = "UTC"
+        [sources.sales]
+        time = ["sold"]
+        changed_file = "replace"
+        columns = { sold = { type = "timestamp" }, city = { type = "text" }, items = { type = "integer" } }
+        [cubes.shop]
+        table = "shop_dwd"
+        sql = "rows.sql"
+        time = "sold"
+        dimensions.city = {}
+        measures.large = { count = true, where = "items > 5" }
+        measures.large_items = { sum = "items", where = "items > 5" }"#,
+    );
+    sandbox.write("sales.csv", "sold,city,items\n2020-01-01 09:00,a,7\n2020-01-01 10:00,b,2\n");
+    sandbox.ok(&["ingest", "shop", "sales.csv", "--schema", "shop"]);
+    let port = Port::new(sandbox, &[]);
+    let client = &mut port.client();
+    for (sum, expected) in [
+        ("sum(items) FILTER (WHERE items > 5)", ["7", "NULL"]),
+        ("sum(CASE WHEN items > 5 THEN items ELSE 0 END)", ["7", "0"]),
+        ("sum(CASE WHEN items > 5 THEN 1 END)", ["1", "NULL"]),
+        ("sum(CASE WHEN items > 5 THEN 1 ELSE 0 END)", ["1", "0"]),
+    ] {
+        let sql = format!("SELECT {sum} FROM shop GROUP BY city ORDER BY city");
+        assert_eq!(route(client, &sql), "engine", "{sum}");
+        assert_eq!(client.rows(&sql).concat(), expected, "{sum}");
+    }
 }
 
 #[test]

@@ -37,7 +37,11 @@ fn time_condition(random: &mut StdRng) -> String {
     let day = *[41, 101, 408, random.random_range(-20..470)].choose(random).unwrap();
     let (day, hour) = (chats::first_day() + chrono::TimeDelta::days(day), random.random_range(0..24));
     let (from_or_before, any) = (pick(random, &[">=", "<"]), pick(random, &[">=", "<", ">", "<=", "="]));
-    match random.random_range(0..7) {
+    match random.random_range(0..9) {
+        7 => format!("create_time {any} '{day} {}'", pick(random, &["09:41:07", "10:15:00.5", "00:00:00", "23:59:59"])),
+        8 => format!(
+            "create_time BETWEEN '{day} 08:{hour:02}:30' AND timestamp '{day} 10:{hour:02}:10' + interval '{hour} days'"
+        ),
         0 => format!("create_time {from_or_before} TO_DATE('{day}', 'YYYY-MM-DD')"),
         1 => format!("create_time {from_or_before} '{day} {hour:02}:00:00'"),
         2 => format!("timestamp '{day} {hour:02}:59:59' {} create_time", pick(random, &[">=", "<"])),

@@ -6,7 +6,7 @@ use proptest::prelude::*;
 use proptest::sample::{select, subsequence};
 use proptest::test_runner::{Config, RngAlgorithm, TestRng, TestRunner};
 use serde_json::{Value, json};
-use tallycube::query::{Format, Job, Limits, Parameters, Route, Snapshot};
+use tallycube::query::{Format, Limits, Parameters, Plan, Route, Snapshot};
 
 use super::chats::{CHANNELS, PROVINCES, URLS, first_day, url};
 
@@ -30,8 +30,8 @@ pub fn check<S: Strategy>(seed: u8, cases: u32, strategy: S, test: impl Fn(S::Va
 }
 
 pub fn ask(snapshot: &Snapshot, route: Route, body: &Value, limits: Limits) -> Value {
-    let job = Job::resolve(snapshot, route, Parameters::from_json(body.to_string().as_bytes()).unwrap()).unwrap();
-    serde_json::from_slice(&job.run(snapshot, limits).unwrap().render(Format::Json)).unwrap()
+    let plan = Plan::resolve(snapshot, route, Parameters::from_json(body.to_string().as_bytes()).unwrap()).unwrap();
+    serde_json::from_slice(&plan.run(snapshot, limits).unwrap().render(Format::Json)).unwrap()
 }
 
 pub fn ranges() -> impl Strategy<Value = Range> {

@@ -1,4 +1,4 @@
-//! A request in its normal form. Equal jobs have equal answers on one snapshot, so a job is also a cache key.
+//! What every interface makes of a request. Equal plans have equal answers on one snapshot, so a plan is also a cache key.
 
 use std::path::Path;
 
@@ -6,11 +6,11 @@ use serde_json::json;
 
 use super::aggregate::Aggregation;
 use super::behaviour::Behaviour;
-use super::scope::Selection;
+
 use super::table_rows::TableRows;
-use super::{Answer, Code, Parameters, Preparation, Query, Refusal, Scope, ServedCube, Snapshot};
+use super::{Answer, Code, Parameters, Predicate, Preparation, Query, Refusal, Selection, ServedCube, Snapshot};
 use crate::calendar::{Grain, Span};
-use crate::engine::{Deadline, Field, Plan};
+use crate::engine::{Deadline, Field, Kernel};
 use crate::model::{AnalysisKind, Filter, Op, Report};
 
 /// What a request's parameters are for.
@@ -24,7 +24,7 @@ pub enum Route<'a> {
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub enum Job {
+pub enum Plan {
     Aggregate(Aggregation),
     Behaviour(Behaviour),
     Table(TableRows),
@@ -34,12 +34,12 @@ pub enum Job {
 pub struct Limits {
     pub most_rows: usize,
     pub deadline: Deadline,
-    /// Overrules the planner wherever this plan can answer. For checking plans against each other.
-    pub plan: Option<Plan>,
+    /// Overrules the planner wherever this kernel can answer. For checking kernels against each other.
+    pub kernel: Option<Kernel>,
 }
 
 impl Limits {
-    pub const NONE: Limits = Limits { most_rows: usize::MAX, deadline: Deadline(None), plan: None };
+    pub const NONE: Limits = Limits { most_rows: usize::MAX, deadline: Deadline(None), kernel: None };
 
     pub(super) fn check_rows(self, rows: usize) -> Result<(), Refusal> {
         if rows <= self.most_rows {
@@ -52,9 +52,9 @@ impl Limits {
     }
 }
 
-impl Job {
+impl Plan {
     /// Checks the request against the snapshot's subjects. This is quick, and reads no data.
-    pub fn resolve(snapshot: &Snapshot, route: Route, mut parameters: Parameters) -> Result<Job, Refusal> {
+    pub fn resolve(snapshot: &Snapshot, route: Route, mut parameters: Parameters) -> Result<Plan, Refusal> {
         let select = |parameters: &mut Parameters, name: &str| {
             let cube = snapshot.cube(name)?;
             cube.require_sources(&[])?;
@@ -65,7 +65,7 @@ impl Job {
             let (selection, cube) = select(&mut parameters, cube)?;
             let defaults = defaults[kind.name()].as_object().into_iter().flatten();
             defaults.for_each(|(name, value)| parameters.set_default(name, value.clone()));
-            Ok(Job::Behaviour(Behaviour::resolve(selection, kind, parameters, cube)?))
+            Ok(Plan::Behaviour(Behaviour::resolve(selection, kind, parameters, cube)?))
         };
         let named_cube: Option<String> = parameters.take("cube")?;
         let required_cube = || {
@@ -77,7 +77,7 @@ impl Job {
         match route {
             Route::Query => {
                 let (selection, cube) = select(&mut parameters, required_cube()?)?;
-                Ok(Job::Aggregate(Aggregation::resolve(selection, parameters.finish()?, None, cube)?))
+                Ok(Plan::Aggregate(Aggregation::resolve(selection, parameters.finish()?, None, cube)?))
             }
             Route::Analysis(kind) => analyse(parameters, required_cube()?, kind, json!(null)),
             _ if named_cube.is_some() => {
@@ -93,59 +93,55 @@ impl Job {
                 }
                 let (selection, cube) = select(&mut parameters, &report.cube)?;
                 set_defaults(&mut parameters, report, cube)?;
-                Ok(Job::Aggregate(Aggregation::resolve(selection, parameters.finish()?, Some(report), cube)?))
+                Ok(Plan::Aggregate(Aggregation::resolve(selection, parameters.finish()?, Some(report), cube)?))
             }
             Route::Values { cube, dimension } => {
                 let search: Option<String> = parameters.take("search")?;
                 let (mut selection, cube) = select(&mut parameters, cube)?;
                 let dimension = dimension.to_owned();
                 let query = Query { by: vec![dimension.clone()], ..parameters.finish::<Page>()?.into() };
-                selection.filters.extend(search.map(|text| Filter { dimension, op: Op::Contains, values: vec![text] }));
-                Ok(Job::Aggregate(Aggregation::of_values(selection, query, cube)?))
+                let search =
+                    Vec::from_iter(search.map(|text| Filter { dimension, op: Op::Contains, values: vec![text] }));
+                selection.predicate = selection.predicate.and(&Predicate::of_filters(search, cube)?);
+                Ok(Plan::Aggregate(Aggregation::of_values(selection, query, cube)?))
             }
-            Route::Table(name) => Ok(Job::Table(TableRows::resolve(snapshot, name, parameters)?)),
+            Route::Table(name) => Ok(Plan::Table(TableRows::resolve(snapshot, name, parameters)?)),
         }
     }
 
-    /// Resolves a request on the warehouse at `path`, and loads only what its job reads.
-    pub fn alone(path: &Path, route: Route, parameters: Parameters) -> anyhow::Result<(Job, Snapshot)> {
+    /// Resolves a request on the warehouse at `path`, and loads only what its plan reads.
+    pub fn alone(path: &Path, route: Route, parameters: Parameters) -> anyhow::Result<(Plan, Snapshot)> {
         let snapshot = Snapshot::open(path, Preparation::ForResolving)?;
-        let job = Job::resolve(&snapshot, route, parameters)?;
-        let Some((cube, ..)) = job.extent() else { return Ok((job, snapshot)) };
-        let fields = job.fields(snapshot.cube(cube)?);
-        let snapshot = snapshot.reopen(path, Preparation::ForOneJob { cube, fields: &fields })?;
-        Ok((job, snapshot))
-    }
-
-    /// The query as SQL's GROUP BY means it, over the rows that meet some of the cube's declared `conditions`.
-    pub fn of_groups(snapshot: &Snapshot, scope: Scope, query: Query, conditions: &[String]) -> Result<Job, Refusal> {
-        let cube = snapshot.cube(&scope.cube)?;
-        Aggregation::of_groups(Selection::resolve(scope, cube)?, query, conditions, cube).map(Job::Aggregate)
+        let plan = Plan::resolve(&snapshot, route, parameters)?;
+        let Some((cube, ..)) = plan.extent() else { return Ok((plan, snapshot)) };
+        let fields = plan.fields(snapshot.cube(cube)?);
+        let snapshot = snapshot.reopen(path, Preparation::ForOnePlan { cube, fields: &fields })?;
+        Ok((plan, snapshot))
     }
 
     /// The cube, the range and the grain that it asks for; `None` for a table's rows.
     pub fn extent(&self) -> Option<(&str, Span, Grain)> {
         let (selection, grain) = match self {
-            Job::Aggregate(aggregation) => (&aggregation.selection, aggregation.grain),
-            Job::Behaviour(behaviour) => (&behaviour.selection, behaviour.analysis.grain()),
-            Job::Table(_) => return None,
+            Plan::Aggregate(aggregation) => (&aggregation.selection, aggregation.grain),
+            Plan::Behaviour(behaviour) => (&behaviour.selection, behaviour.analysis.grain()),
+            Plan::Table(_) => return None,
         };
-        Some((&selection.cube, selection.range, grain))
+        Some((&selection.cube, selection.span(), grain))
     }
 
     fn fields(&self, cube: &ServedCube) -> Vec<Field> {
         match self {
-            Job::Aggregate(aggregation) => aggregation.fields(cube),
-            Job::Behaviour(behaviour) => behaviour.fields(cube),
-            Job::Table(_) => Vec::new(),
+            Plan::Aggregate(aggregation) => aggregation.fields(cube),
+            Plan::Behaviour(behaviour) => behaviour.fields(cube),
+            Plan::Table(_) => Vec::new(),
         }
     }
 
     pub fn run(&self, snapshot: &Snapshot, limits: Limits) -> Result<Answer, Refusal> {
         match self {
-            Job::Aggregate(aggregation) => aggregation.run(snapshot, limits),
-            Job::Behaviour(behaviour) => behaviour.run(snapshot, limits),
-            Job::Table(rows) => rows.run(snapshot, limits),
+            Plan::Aggregate(aggregation) => aggregation.run(snapshot, limits),
+            Plan::Behaviour(behaviour) => behaviour.run(snapshot, limits),
+            Plan::Table(rows) => rows.run(snapshot, limits),
         }
     }
 }

@@ -1,6 +1,9 @@
+use std::ops::Range;
 use std::time::Instant;
 
-use super::{CodeSet, Facts, Plan};
+use duckdb::arrow::array::Int64Array;
+
+use super::{CodeSet, Facts, Kernel};
 use crate::calendar::{Hour, Span};
 
 /// Something to group or filter by.
@@ -71,16 +74,23 @@ impl Measure {
 
 /// Which rows to count, and in which cells.
 #[derive(Clone, Debug)]
-pub struct Question {
+pub struct GroupBy {
     /// Bucket `n` runs from `edges[n]` to `edges[n + 1]`.
     pub edges: Vec<Hour>,
+    /// For bounds within an hour: the only rows that count, from [`Timeline::cut`](super::Timeline::cut).
+    pub cut: Option<Range<usize>>,
     /// In ascending order.
     pub by: Vec<Field>,
     pub filters: Vec<Filter>,
     pub deadline: Deadline,
 }
 
-impl Question {
+impl GroupBy {
+    /// All rows, by time alone.
+    pub fn buckets_between(edges: Vec<Hour>) -> GroupBy {
+        GroupBy { edges, cut: None, by: Vec::new(), filters: Vec::new(), deadline: Deadline(None) }
+    }
+
     pub fn buckets(&self) -> usize {
         self.edges.len() - 1
     }
@@ -104,9 +114,9 @@ impl Question {
     }
 
     /// The same rows as one cell.
-    pub fn whole(&self) -> Question {
+    pub fn whole(&self) -> GroupBy {
         let edges = vec![self.edges[0], self.edges[self.buckets()]];
-        Question { edges, by: Vec::new(), filters: self.filters.clone(), deadline: self.deadline }
+        GroupBy { edges, cut: self.cut.clone(), by: Vec::new(), filters: self.filters.clone(), deadline: self.deadline }
     }
 }
 
@@ -117,7 +127,7 @@ pub struct Tally {
     pub values: Vec<i64>,
     /// The value over all cells together, where the kernel learnt it on the way.
     pub total: Option<i64>,
-    pub plan: Plan,
+    pub kernel: Kernel,
 }
 
 impl Tally {
@@ -126,17 +136,17 @@ impl Tally {
         self.values.push(value);
     }
 
-    /// The values at `cells`, which are in order; 0 where this tally lacks the cell.
-    pub fn at(self, cells: &[u64]) -> Vec<i64> {
+    /// The values at `cells`, which are in order. A cell in which the measure read no row is null, with 0 beneath it.
+    pub fn at(self, cells: &[u64]) -> Int64Array {
         if self.cells == cells {
-            return self.values;
+            return self.values.into();
         }
         let mut own = self.cells.iter().zip(&self.values).peekable();
-        let mut value_at = |cell: &u64| {
+        let value_at = |cell: &u64| {
             while own.next_if(|(own, _)| *own < cell).is_some() {}
-            own.peek().filter(|(own, _)| *own == cell).map_or(0, |(_, value)| **value)
+            own.peek().filter(|(own, _)| *own == cell).map(|(_, value)| **value)
         };
-        cells.iter().map(&mut value_at).collect()
+        cells.iter().map(value_at).collect()
     }
 }
 
