@@ -2,17 +2,22 @@
 //!
 //! The common, combined, `main` and `vhost_combined` formats are all parts of this line.
 
+use std::net::Ipv4Addr;
+
 use memchr::{memchr_iter, memchr2};
 
 use super::client::{TrustedProxies, address, has_port};
 use super::entry::{Entry, Field, is_status};
+use super::trailing::{self, Trailing};
 
-/// The last field of a format. Whatever follows it is ignored.
+/// The last field of a format. Where the format is named, whatever follows it is ignored.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum LastField {
     Bytes,
     Agent,
     Forwarded,
+    /// Some field of the server's own, after the agent.
+    Other,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -41,8 +46,12 @@ impl Combined {
     /// The format of a log that starts with `line`, if that fits at all.
     pub fn like(line: &str, proxies: &TrustedProxies) -> Combined {
         let main = Combined { last: LastField::Forwarded, has_host: false, is_named: false };
-        let has_forwarded = main.parse(line, proxies).is_some_and(|entry| entry.is_whole);
-        if has_forwarded { main } else { Combined { last: LastField::Agent, ..main } }
+        let last = match main.parse(line, proxies) {
+            Some(entry) if entry.is_whole && entry.unread.is_empty() => LastField::Forwarded,
+            Some(entry) if entry.unread.is_empty() => LastField::Agent,
+            _ => LastField::Other,
+        };
+        Combined { last, ..main }
     }
 
     /// A line needs everything up to its status.
@@ -60,6 +69,9 @@ impl Combined {
         self.read_who(head.who.trim_ascii_end(), proxies, &mut entry)?;
         if self.last != LastField::Bytes {
             self.read_headers(rest, proxies, &mut entry)?;
+        }
+        if !self.is_named && (self.last == LastField::Other || !entry.unread.is_empty()) {
+            read_other_fields(proxies, &mut entry)?;
         }
         Some(entry)
     }
@@ -99,14 +111,15 @@ impl Combined {
         }
         entry.offer(Field::Referrer, referrer);
         entry.offer(Field::Agent, agent);
-        entry.is_whole = rest.is_some() && self.last == LastField::Agent;
+        entry.is_whole = rest.is_some() && matches!(self.last, LastField::Agent | LastField::Other);
+        entry.unread = if text.trim_ascii_start().starts_with('"') { rest.unwrap_or("") } else { text };
 
         // A server's format may gain the field in the middle of a file.
         let may_have_forwarded = self.last == LastField::Forwarded || !self.is_named;
         let Some((forwarded, rest)) = quoted(rest.filter(|_| may_have_forwarded).unwrap_or(""), ends_a_field) else {
             return Some(());
         };
-        entry.is_whole = rest.is_some();
+        (entry.is_whole, entry.unread) = (rest.is_some(), rest.unwrap_or(""));
         // Other formats have the upstream server in this place.
         let last = forwarded.rsplit([',', ' ']).next().unwrap_or(forwarded);
         let is_upstream = !self.is_named && has_port(last) && address(last).is_some_and(|it| proxies.contains(it));
@@ -115,6 +128,26 @@ impl Combined {
         }
         Some(())
     }
+}
+
+/// They matter only if the request came through a proxy, and no field so far says from whom.
+fn read_other_fields(proxies: &TrustedProxies, entry: &mut Entry) -> Option<()> {
+    let forwarded = entry[Field::Forwarded];
+    // A proxy on the same machine may connect through a socket file.
+    let peer =
+        if entry[Field::Peer] == "unix:" { Some(Ipv4Addr::LOCALHOST.into()) } else { address(entry[Field::Peer]) };
+    let Some(peer) = peer.filter(|peer| proxies.contains(*peer)) else { return Some(()) };
+    if forwarded.rsplit([',', ' ']).next().and_then(address).is_some() {
+        return Some(());
+    }
+    match trailing::forwarded(entry.unread, peer, proxies) {
+        Trailing::Forwarded(list) => entry.set(Field::Forwarded, list),
+        Trailing::Nothing => entry.is_whole = false,
+        Trailing::Unclear => return None,
+    }
+    // A last address without a quote after it may be half written.
+    entry.is_whole &= entry.unread.ends_with('"');
+    Some(())
 }
 
 impl<'a> Head<'a> {

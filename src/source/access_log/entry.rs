@@ -71,6 +71,8 @@ pub struct Entry<'a> {
     pub identity: Option<&'a str>,
     /// Whether nothing that is read, and no part of the identity, can still follow.
     pub is_whole: bool,
+    /// What follows the fields that the line's format knows.
+    pub unread: &'a str,
 }
 
 impl<'a> Index<Field> for Entry<'a> {
@@ -95,8 +97,12 @@ impl<'a> Entry<'a> {
     /// A field keeps its first value.
     pub fn offer(&mut self, field: Field, value: &'a str) {
         if self[field].is_empty() && value != "-" {
-            self.values[field as usize] = value;
+            self.set(field, value);
         }
+    }
+
+    pub fn set(&mut self, field: Field, value: &'a str) {
+        self.values[field as usize] = value;
     }
 
     /// The method, the target and the protocol. There are none in `-`, or in a TLS handshake sent to a plain port.

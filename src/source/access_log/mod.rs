@@ -14,6 +14,7 @@ mod ip2region;
 mod json;
 mod lines;
 mod template;
+mod trailing;
 mod urls;
 mod w3c;
 

@@ -82,3 +82,46 @@ fn a_last_line_waits_for_its_forwarded_address() {
         assert_eq!(stored(&site, "ip"), ["203.0.113.1", "203.0.113.22"][..rows]);
     }
 }
+
+/// A line of the combined format, and what a server's own format adds.
+fn longer_line(peer: &str, more: &str) -> String {
+    line(peer, "2024-03-01 09:00:00", "/", 200, 1).replace('\n', &format!(" {more}\n"))
+}
+
+#[test]
+fn a_forwarded_address_is_found_among_other_fields() {
+    let cases = [
+        ("10.0.0.9", "203.0.113.1", "203.0.113.1"),
+        ("10.0.0.9", r#"0.012 "203.0.113.1""#, "203.0.113.1"),
+        ("10.0.0.9", "192.0.2.66, 203.0.113.1, 10.0.0.8 0.012", "203.0.113.1"),
+        ("10.0.0.9", r#""-" rt=0.012 ua="10.0.0.3:8080" xff="2001:db8::1""#, "2001:db8::1"),
+        ("10.0.0.9", r#""example.org" 203.0.113.1 "203.0.113.1" 10.0.0.2"#, "203.0.113.1"),
+        ("unix:", r#"0.012 "192.168.0.7, 10.0.0.8""#, "192.168.0.7"),
+        ("10.0.0.9", r#"0.012 "-" 10.0.0.3:8080, 10.0.0.4:8080 "Chrome/120.0.0.0" 10.0.0.9"#, "10.0.0.9"),
+        ("203.0.113.1", "0.012 192.0.2.66", "203.0.113.1"),
+    ];
+    let site = site("UTC");
+    site.write("access.log", cases.iter().map(|(peer, more, _)| longer_line(peer, more)).join(""));
+    site.ingest(&["access.log"]);
+    assert_eq!(stored(&site, "ip"), cases.map(|(.., client)| client));
+}
+
+#[test]
+fn an_address_that_may_not_be_the_clients_needs_the_format() {
+    for more in ["0.012 192.168.0.7", "198.51.100.1 203.0.113.1", "0.012 198.51.100.1:443"] {
+        let site = site("UTC");
+        site.write("access.log", longer_line("10.0.0.9", more));
+        site.refuses(&["access.log"], &["--log-format"]);
+    }
+}
+
+#[test]
+fn a_last_line_waits_for_a_forwarded_address_after_other_fields() {
+    let site = site("UTC");
+    let text = longer_line("10.0.0.9", "0.012 203.0.113.1") + &longer_line("10.0.0.9", "0.012 203.0.113.22");
+    for (missing, rows) in [(" 0.012 203.0.113.22\n", 1), (" 203.0.113.22\n", 1), ("2\n", 1), ("", 2)] {
+        site.write("access.log", text.strip_suffix(missing).unwrap());
+        site.ingest(&["access.log"]);
+        assert_eq!(stored(&site, "ip"), ["203.0.113.1", "203.0.113.22"][..rows]);
+    }
+}

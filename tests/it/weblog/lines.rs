@@ -98,6 +98,16 @@ fn agents_name_a_browser_a_system_and_a_device() {
             format!("(Linux; Android 13) {webkit} Chrome/116.0 Mobile Safari/537.36 MicroMessenger/8.0.49"),
             "WeChat|Android|mobile",
         ),
+        (
+            format!("(Linux; Android 13) {webkit} Chrome/116.0 Mobile Safari/537.36 aweme_290000"),
+            "Douyin|Android|mobile",
+        ),
+        (format!("(Windows NT 10.0) {webkit} Chrome/120.0 Safari/537.36 QIHU 360SE"), "360 Browser|Windows 10|desktop"),
+        (
+            format!("(Windows NT 10.0) {webkit} Chrome/120.0 Safari/537.36 SE 2.X MetaSr 1.0"),
+            "Sogou Browser|Windows 10|desktop",
+        ),
+        (format!("(Windows NT 10.0) {webkit} Chrome/120.0 Safari/537.36; 360Spider"), "360Spider|Windows 10|bot"),
         ("(compatible; Baiduspider/2.0; +http://www.baidu.com/search/spider.html)".to_owned(), "Baiduspider||bot"),
         (
             "(compatible; Baiduspider-render/2.0; +http://www.baidu.com/search/spider.html)".to_owned(),
