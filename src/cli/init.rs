@@ -4,8 +4,10 @@ use anyhow::Result;
 
 use super::ingest::Reading;
 use crate::init::{self, Request};
+use crate::model::Quoting;
 use crate::secret;
 use crate::settings::Settings;
+use crate::source::Conventions;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -19,12 +21,18 @@ pub struct Args {
     schema: Option<PathBuf>,
     #[command(flatten)]
     reading: Reading,
+    /// What a quote at the start of a field means, where the file does not settle it
+    #[arg(long, value_name = "RULE")]
+    quoting: Option<Quoting>,
+    /// A workbook's sheet to read; give it once for each [default: the visible ones]
+    #[arg(long = "sheet", value_name = "NAME")]
+    sheets: Vec<String>,
 }
 
-pub fn run(Args { table, name, schema, reading }: Args, settings: Settings) -> Result<()> {
+pub fn run(Args { table, name, schema, reading, quoting, sheets }: Args, settings: Settings) -> Result<()> {
     schema.as_deref().map(secret::refuse_in_path).transpose()?;
     let options = reading.applied_to(settings.ingest);
-    let (conventions, mysql_password) = (options.conventions(), options.mysql_password);
-    let advice = init::run(&Request { table, name, folder: schema, conventions, mysql_password })?;
+    let (conventions, mysql_password) = (Conventions { quoting, ..options.conventions() }, options.mysql_password);
+    let advice = init::run(&Request { table, name, folder: schema, conventions, sheets, mysql_password })?;
     super::print(super::harmless(&advice))
 }

@@ -11,6 +11,7 @@ use super::roles::{self, Role};
 use super::spelling::{Names, key, quoted, title};
 use crate::model::MAIN_FILE;
 use crate::source::Conventions;
+use crate::source::heading::Kind;
 use crate::warehouse::sql::identifier;
 
 const SOURCE: &str = "source_rows";
@@ -22,6 +23,7 @@ pub struct Draft<'a> {
     pub name: &'a str,
     pub table: &'a Table,
     conventions: Conventions,
+    sheets: &'a [String],
     /// In the table's order.
     pub fields: Vec<Field<'a>>,
     /// The most telling first.
@@ -46,7 +48,7 @@ impl Field<'_> {
         }
     }
 
-    fn column_type(&self) -> &'static str {
+    fn column_type(&self, table: &Table) -> &'static str {
         let (column, shape) = (self.column, &self.column.shape);
         let key = column.mysql.as_ref().filter(|_| self.is_key);
         let fits_integer = shape.longest < 19 && !shape.has_leading_zeros;
@@ -54,6 +56,8 @@ impl Field<'_> {
             _ if self.role == Role::Time || self.is_updated => "timestamp",
             Role::Sum | Role::Average if shape.has_fractions || column.is_money() => "decimal",
             Role::Sum | Role::Average if shape.has_percent_sign => "decimal",
+            // Its name does not say that a merged cell counts once, so its type must.
+            Role::Sum if table.is_workbook && !matches!(column.heading.kind, Kind::Quantity | Kind::Count) => "decimal",
             Role::Sum | Role::Average => "integer",
             // By an integer key, a pull finds the rows that have moved to another day.
             _ if key.is_some_and(|it| it.is_integer()) && fits_integer => "integer",
@@ -63,7 +67,13 @@ impl Field<'_> {
 }
 
 impl<'a> Draft<'a> {
-    pub fn new(name: &'a str, table: &'a Table, roles: &[Role], conventions: Conventions) -> Draft<'a> {
+    pub fn new(
+        name: &'a str,
+        table: &'a Table,
+        roles: &[Role],
+        conventions: Conventions,
+        sheets: &'a [String],
+    ) -> Draft<'a> {
         // A key is stored, so a personal one won't do.
         let key = || table.columns.iter().filter(|column| column.is_key());
         let has_key = key().next().is_some() && !key().any(is_personal);
@@ -73,7 +83,7 @@ impl<'a> Draft<'a> {
             let (is_key, is_updated) = (has_key && column.is_key(), updated == Some(index));
             fields.push(Field { column, role, name: names.claim(&column.name), is_key, is_updated });
         }
-        Draft { name, table, conventions, measures: measures::propose(&fields), fields }
+        Draft { name, table, conventions, sheets, measures: measures::propose(&fields), fields }
     }
 
     pub fn having(&self, role: Role) -> impl Iterator<Item = &Field<'a>> {
@@ -92,7 +102,7 @@ impl<'a> Draft<'a> {
 
     fn source(&self, time: &Field, command: &str) -> String {
         let column = |field: &Field| {
-            let (column, kind) = (field.column, field.column_type());
+            let (column, kind) = (field.column, field.column_type(self.table));
             let path = column.declared.path.iter().map(|path| format!(", path = {}", Value::from(path.as_str())));
             let aliases = column.declared.aliases.iter().map(|name| format!(", aliases = [{}]", quoted(name)));
             let line = format!("{} = {{ type = \"{kind}\"{} }}", key(&column.name), path.chain(aliases).join(""));
@@ -154,8 +164,11 @@ changed_file = \"replace\"\n"
             ("encoding", self.conventions.encoding.map(|encoding| encoding.0.name().to_lowercase())),
             ("date_order", self.conventions.date_order.and_then(named)),
             ("decimal_mark", self.conventions.decimal_mark.and_then(named)),
+            ("quoting", self.conventions.quoting.and_then(named)),
         ];
-        keys.into_iter().filter_map(|(key, value)| Some(format!("{key} = \"{}\"\n", value?))).join("")
+        let sheets = (!self.sheets.is_empty())
+            .then(|| format!("sheets = [{}]\n", self.sheets.iter().map(|it| quoted(it)).join(", ")));
+        keys.into_iter().filter_map(|(key, value)| Some(format!("{key} = \"{}\"\n", value?))).chain(sheets).join("")
     }
 
     fn cube(&self, time: &Field) -> String {

@@ -6,9 +6,10 @@ use itertools::Itertools;
 use toml::Value;
 
 use super::draft::Field;
-use super::heading::Kind;
+use super::parts::{self, Direction, Part};
 use super::roles::{Role, UNIQUE_ID};
 use super::spelling::{Names, title};
+use crate::source::heading::Kind;
 use crate::warehouse::sql::identifier;
 
 const SIDE_AMOUNTS: &str = "tax taxes vat shipping freight postage delivery fee fees tip commission discount discounts \
@@ -32,8 +33,24 @@ pub struct Measure {
     /// What it is made of, where its name doesn't say.
     pub formula: Option<String>,
     rank: Rank,
-    /// Orders those of one rank: whether it is net, whether it is not gross or annual, and its size.
-    weight: (bool, bool, i128),
+    weight: Weight,
+}
+
+/// Orders the measures of one rank, the heaviest first.
+#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
+struct Weight {
+    /// Whether it takes only the rows of one currency.
+    is_part: Reverse<bool>,
+    is_net: bool,
+    is_gross: Reverse<bool>,
+    size: i128,
+}
+
+/// What a measure is called.
+struct Naming {
+    name: String,
+    en: String,
+    zh: String,
 }
 
 /// The most telling first.
@@ -74,8 +91,8 @@ pub fn propose(fields: &[Field]) -> Vec<Measure> {
         match field.role {
             Role::Entity => proposal.add_distinct(field, Rank::Entity),
             Role::Id => proposal.add_distinct(field, Rank::Id),
-            Role::Sum => proposal.add_sum(field),
-            Role::Average => proposal.add_average(field),
+            Role::Sum => parts::currencies(field, fields).iter().for_each(|part| proposal.add_sum(field, fields, part)),
+            Role::Average => parts::currencies(field, fields).iter().for_each(|part| proposal.add_average(field, part)),
             _ => {}
         }
     }
@@ -121,61 +138,85 @@ impl Proposal {
             is_shown: true,
             formula: None,
             rank,
-            weight: (false, true, 0),
+            weight: Weight::default(),
         });
         &mut self.measures[index]
     }
 
-    fn add(&mut self, name: &str, title: String, keys: String, rank: Rank) -> &mut Measure {
-        let name = self.names.claim(name);
-        self.push(name, format!("{title}, {keys}"), rank)
-    }
-
-    fn add_distinct(&mut self, Field { column, name, .. }: &Field, rank: Rank) {
-        let title = title(&format!("Distinct {}", column.name), &format!("{} 去重数", column.name));
-        self.add(&format!("{name}_count"), title, format!("distinct = \"{name}\""), rank);
-    }
-
-    fn add_total(&mut self, field: &Field, rank: Rank) -> &mut Measure {
-        let (column, name, heading) = (field.column, &field.name, &field.column.name);
-        let (name, title) = match column.heading.has("total sum 合计 总") {
-            true => (name.clone(), title(heading, heading)),
-            false => (format!("total_{name}"), title(&format!("Total {heading}"), &format!("{heading} 合计"))),
+    fn add(&mut self, naming: Naming, keys: String, part: &Part, rank: Rank) -> &mut Measure {
+        let Naming { name, en, zh } = match &part.label {
+            Some(label) => naming.with(&format!("_{label}"), &format!(" ({label})"), &format!("（{label}）")),
+            None => naming,
         };
-        let format = if column.is_money() { MONEY_FORMAT } else { "" };
-        self.add(&name, title, format!("sum = {}{format}", Value::from(identifier(&field.name))), rank)
+        let name = self.names.claim(&name);
+        let condition = part.condition.iter().map(|it| format!(", where = {}", Value::from(it.as_str()))).join("");
+        let measure = self.push(name, format!("{}, {keys}{condition}", title(&en, &zh)), rank);
+        measure.weight.is_part = Reverse(part.label.is_some());
+        measure
     }
 
-    fn add_sum(&mut self, field: &Field) {
-        let (column, rank) = (field.column, rank_of_sum(field));
-        // Counts of different things don't compare by size, so they keep the table's order.
-        let size = if rank < Rank::Quantity { column.shape.size } else { 0 };
-        self.add_total(field, rank).weight =
-            (column.heading.has("net 实 净"), !column.heading.has("gross annual"), size);
+    fn add_distinct(&mut self, field: &Field, rank: Rank) {
+        let naming = Naming::of(field).after("", "Distinct ", "").with("_count", "", " 去重数");
+        self.add(naming, format!("distinct = \"{}\"", field.name), &Part::default(), rank);
     }
 
-    fn add_average(&mut self, field: &Field) {
-        let (column, name, heading) = (field.column, &field.name, &field.column.name);
-        let total = self.add_total(field, Rank::Average);
+    fn add_total(&mut self, field: &Field, part: &Part, rank: Rank) -> &mut Measure {
+        let naming = match field.column.heading.has("total sum 合计 总") {
+            true => Naming::of(field),
+            false => Naming::of(field).after("total_", "Total ", "").with("", "", " 合计"),
+        };
+        self.add(naming, sum_keys(&identifier(&field.name), field.column.is_money()), part, rank)
+    }
+
+    fn add_sum(&mut self, field: &Field, fields: &[Field], part: &Part) {
+        let (column, rank, first) = (field.column, rank_of_sum(field), self.measures.len());
+        match parts::direction(field, fields).filter(|_| rank <= Rank::OtherMoney) {
+            Some(direction) => self.add_flows(field, direction, part, rank),
+            None => drop(self.add_total(field, part, rank)),
+        }
+        for Measure { weight, .. } in &mut self.measures[first..] {
+            weight.is_net = column.heading.has("net 实 净");
+            weight.is_gross = Reverse(column.heading.has("gross annual"));
+            // Counts of different things don't compare by size, so they keep the table's order.
+            weight.size = if rank < Rank::Quantity { column.shape.size } else { 0 };
+        }
+    }
+
+    /// What came in and what went out, in place of their sum.
+    fn add_flows(&mut self, field: &Field, direction: Direction, part: &Part, rank: Rank) {
+        let (Direction { incoming, outgoing, formula }, amount) = (direction, identifier(&field.name));
+        let net = format!("CASE WHEN {incoming} THEN {amount} WHEN {outgoing} THEN -{amount} END");
+        let naming = Naming::of(field).after("net_", "Net ", "").with("", "", " 净额");
+        self.add(naming, sum_keys(&net, true), part, rank).formula = Some(formula);
+        let naming = Naming::of(field).after("incoming_", "Incoming ", "").with("", "", " 收入");
+        self.add(naming, sum_keys(&amount, true), &part.and(&incoming), rank);
+        let naming = Naming::of(field).after("outgoing_", "Outgoing ", "").with("", "", " 支出");
+        self.add(naming, sum_keys(&amount, true), &part.and(&outgoing), rank);
+    }
+
+    fn add_average(&mut self, field: &Field, part: &Part) {
+        let column = field.column;
+        let total = self.add_total(field, part, Rank::Average);
         total.is_shown = false;
         let total = total.name.clone();
 
-        let count = format!("count = true, where = {}", Value::from(format!("{} IS NOT NULL", identifier(name))));
-        let rows_title = title(&format!("Rows with {heading}"), &format!("有 {heading} 的行数"));
-        let rows = self.add(&format!("rows_with_{name}"), rows_title, count, Rank::Average);
+        let naming = Naming::of(field).after("rows_with_", "Rows with ", "有 ").with("", "", " 的行数");
+        let with_value = part.and(&format!("{} IS NOT NULL", identifier(&field.name)));
+        let rows = self.add(naming, "count = true".to_owned(), &with_value, Rank::Average);
         rows.is_shown = false;
         let rows = rows.name.clone();
 
-        let (name, title) = match column.heading.is_average() {
-            true => (name.clone(), title(heading, heading)),
-            false => (format!("average_{name}"), title(&format!("Average {heading}"), &format!("平均 {heading}"))),
+        let naming = match column.heading.is_average() {
+            true => Naming::of(field),
+            false => Naming::of(field).after("average_", "Average ", "平均 "),
         };
         let format = match column.is_money() {
             _ if column.shape.has_percent_sign => ", format = \"percent\"",
             true => MONEY_FORMAT,
             false => "",
         };
-        self.add(&name, title, format!("divide = [\"{total}\", \"{rows}\"]{format}"), Rank::Average);
+        let part = Part { label: part.label.clone(), condition: None };
+        self.add(naming, format!("divide = [\"{total}\", \"{rows}\"]{format}"), &part, Rank::Average);
     }
 
     /// By the price that was asked of the customer, where there are several.
@@ -185,12 +226,33 @@ impl Proposal {
         let prices = prices.filter(|it| !it.column.heading.has(SIDE_AMOUNTS));
         let price = prices.min_by_key(|it| (it.column.heading.has(COSTS), it.column.heading.has(LIST_PRICES)));
         let (Some(quantity), Some(price)) = (quantity, price) else { return };
-        let (name, title, rank) = match price.column.heading.has(COSTS) {
-            true => ("cost", title("Cost", "成本"), Rank::Cost),
-            false => ("revenue", title("Revenue", "销售额"), Rank::QuantityByPrice),
+        let (name, en, zh, rank) = match price.column.heading.has(COSTS) {
+            true => ("cost", "Cost", "成本", Rank::Cost),
+            false => ("revenue", "Revenue", "销售额", Rank::QuantityByPrice),
         };
-        let sum = Value::from(format!("{}::DECIMAL(30, 6) * {}", identifier(&quantity.name), identifier(&price.name)));
+        let product = format!("{}::DECIMAL(30, 6) * {}", identifier(&quantity.name), identifier(&price.name));
         let formula = [quantity, price].iter().map(|field| &field.column.name).join(" × ");
-        self.add(name, title, format!("sum = {sum}{MONEY_FORMAT}"), rank).formula = Some(formula);
+        for part in parts::currencies(price, fields) {
+            let naming = Naming { name: name.to_owned(), en: en.to_owned(), zh: zh.to_owned() };
+            self.add(naming, sum_keys(&product, true), &part, rank).formula = Some(formula.clone());
+        }
+    }
+}
+
+fn sum_keys(sql: &str, is_money: bool) -> String {
+    format!("sum = {}{}", Value::from(sql), if is_money { MONEY_FORMAT } else { "" })
+}
+
+impl Naming {
+    fn of(field: &Field) -> Naming {
+        Naming { name: field.name.clone(), en: field.column.name.clone(), zh: field.column.name.clone() }
+    }
+
+    fn after(self, name: &str, en: &str, zh: &str) -> Naming {
+        Naming { name: format!("{name}{}", self.name), en: format!("{en}{}", self.en), zh: format!("{zh}{}", self.zh) }
+    }
+
+    fn with(self, name: &str, en: &str, zh: &str) -> Naming {
+        Naming { name: self.name + name, en: self.en + en, zh: self.zh + zh }
     }
 }

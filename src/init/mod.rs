@@ -1,9 +1,9 @@
 //! `tallycube init`: from a user's own table to a subject folder that is ready to ingest.
 
 mod draft;
-mod heading;
 mod measures;
 mod origin;
+mod parts;
 mod personal;
 mod profile;
 mod roles;
@@ -33,6 +33,8 @@ pub struct Request {
     /// By default named as the subject is.
     pub folder: Option<PathBuf>,
     pub conventions: Conventions,
+    /// Those of a workbook to read. By default the visible ones.
+    pub sheets: Vec<String>,
     pub mysql_password: Option<Password>,
 }
 
@@ -42,9 +44,9 @@ pub fn run(request: &Request) -> Result<String> {
     let name = subject_name(request, &origin)?;
     let folder = request.folder.clone().unwrap_or_else(|| name.clone().into());
     let in_table = || format!("cannot make a subject of {}", origin.shown());
-    let table = origin.read(request.conventions).with_context(in_table)?;
+    let table = origin.read(request.conventions, &request.sheets).with_context(in_table)?;
     let roles = roles::assign(&table).with_context(in_table)?;
-    let draft = Draft::new(&name, &table, &roles, table.conventions(request.conventions));
+    let draft = Draft::new(&name, &table, &roles, table.conventions(request.conventions), &request.sheets);
     let time = draft.having(Role::Time).next().context("a subject has a time")?;
 
     let unread = draft.having(Role::Sum).chain(draft.having(Role::Average)).map(|it| it.column.numbers.failures());

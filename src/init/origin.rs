@@ -46,26 +46,28 @@ impl Origin {
     }
 
     /// Reads every row, since one late value is enough to make a column text.
-    pub fn read(&self, conventions: Conventions) -> Result<Table> {
+    pub fn read(&self, conventions: Conventions, sheets: &[String]) -> Result<Table> {
         let table = match &self.server {
             Some(server) => read_mysql(server, conventions)?,
-            None => read_file(Path::new(&self.argument), conventions)?,
+            None => read_file(Path::new(&self.argument), conventions, sheets)?,
         };
         ensure!(table.rows > 0, "it has no rows. Give a table with some");
         Ok(table)
     }
 }
 
-fn read_file(path: &Path, conventions: Conventions) -> Result<Table> {
+fn read_file(path: &Path, conventions: Conventions, sheets: &[String]) -> Result<Table> {
     ensure!(!path.is_dir(), "it is a folder. Name one of its files");
-    let mut table = match SourceFile::of(path, "", &Source::default())?.header(conventions)? {
+    let unknown = Source { sheets: sheets.to_vec(), ..Source::default() };
+    let mut table = match SourceFile::of(path, "", &unknown)?.header(conventions)? {
         Header::Names(paths) => Table::new(paths.iter().map(|path| Profile::new(path)).collect(), true)?,
         Header::Missing(width) => {
             Table::new((1..=width).map(|place| Profile::new(&[format!("column_{place}")])).collect(), false)?
         }
     };
-    let source = as_text(&table);
+    let source = Source { sheets: unknown.sheets, ..as_text(&table) };
     let file = SourceFile::of(path, "the table", &source)?;
+    table.is_workbook = file.is_workbook(conventions)?;
     let reading = file.survey(conventions, None)?;
     for (column, reading) in table.columns.iter_mut().zip(&reading.columns) {
         column.reading = *reading;

@@ -1,7 +1,7 @@
 //! Which columns hold personal data. The values can clear a column that only its name suspects.
 
-use super::heading::{DOCUMENTS, Kind};
 use super::profile::Profile;
+use crate::source::heading::{DOCUMENTS, Kind};
 
 const ALWAYS: &str = "password passwd pwd token secret ssn passport birthday birthdate birth dob surname firstname \
     lastname consignee 密码 身份证 生日 出生 姓名 收货人 收件人 联系人";

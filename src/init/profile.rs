@@ -4,25 +4,30 @@ use anyhow::{Result, bail, ensure};
 use chrono::{Datelike, NaiveDateTime, TimeDelta, Utc};
 use chrono_tz::Tz;
 use foldhash::HashSet;
+use indexmap::IndexMap;
 use itertools::Itertools;
 use xxhash_rust::xxh3::xxh3_64;
 
-use super::heading::{DOCUMENTS, Heading, Kind, MONEY, PRICES};
 use super::shape::Shape;
 use crate::model::Column;
+use crate::source::heading::{DOCUMENTS, Heading, Kind, MONEY, PRICES};
 use crate::source::mysql::ColumnSchema;
-use crate::source::{ColumnReading, Conventions, DAY_NUMBER, Flaw, Layout, Record, Value};
+use crate::source::{ColumnReading, Conventions, DAY_NUMBER, Flaw, Layout, Record, Units, Value};
 
 /// Distinct values are counted up to this many.
 pub const MANY: usize = 20_000;
 /// A type is given up once it has failed this often, and more often than it has fitted.
 const ENOUGH_FAILURES: u64 = 50;
 const ENOUGH_LINES: u64 = 5;
+/// There are fewer currencies than this.
+const MOST_LABELS: usize = 200;
+const SHOWN_CHARACTERS: usize = 40;
 
 pub struct Table {
     pub rows: u64,
     pub columns: Vec<Profile>,
     pub has_header: bool,
+    pub is_workbook: bool,
     documents: Vec<Documents>,
     /// A later time is no event's.
     latest: NaiveDateTime,
@@ -47,6 +52,11 @@ pub struct Profile {
     pub reading: ColumnReading,
     pub present: u64,
     values: HashSet<u64>,
+    /// The rows of each value in upper case, until there are too many.
+    labels: IndexMap<String, u64>,
+    units: Units,
+    /// Why its numbers can't be added up.
+    pub clash: Option<String>,
     /// The hash of the last row's value.
     last: Option<u64>,
     differs_from_last: bool,
@@ -72,6 +82,8 @@ pub struct Fit {
     failed: u64,
     /// The first value that only an option can settle, and how.
     doubt: Option<String>,
+    /// The first value that does not have the type, and why.
+    pub failure: Option<String>,
 }
 
 impl Table {
@@ -83,7 +95,7 @@ impl Table {
         let documents = columns.iter().positions(is_document);
         let documents = documents.map(|id| Documents { id, later_lines: 0, varies: vec![false; columns.len()] });
         let latest = Utc::now().naive_utc() + TimeDelta::days(1);
-        Ok(Table { rows: 0, documents: documents.collect(), columns, has_header, latest })
+        Ok(Table { rows: 0, documents: documents.collect(), columns, has_header, is_workbook: false, latest })
     }
 
     /// `layout` has a field for each column but the binary ones.
@@ -150,9 +162,9 @@ impl Profile {
     fn add(&mut self, value: Value, latest: NaiveDateTime) -> Option<u64> {
         let text = match self.reading.text(value) {
             Ok(text) => text?,
-            Err(Flaw::Unreadable(flaw) | Flaw::Ambiguous(flaw)) => {
+            Err(flaw) => {
                 self.damaged += 1;
-                self.damage.get_or_insert_with(|| format!("{:?} {flaw}", value.spelling()));
+                self.damage.get_or_insert_with(|| described(&value.spelling(), flaw));
                 value.spelling()
             }
         };
@@ -161,6 +173,9 @@ impl Profile {
         self.has_repeats |=
             if self.values.len() < MANY { !self.values.insert(hash) } else { self.values.contains(&hash) };
         if !value.is_missing() {
+            if self.labels.len() <= MOST_LABELS {
+                *self.labels.entry(text.to_uppercase()).or_default() += 1;
+            }
             self.try_types(value, &text, latest);
         }
         Some(hash)
@@ -169,7 +184,10 @@ impl Profile {
     fn try_types(&mut self, value: Value, text: &str, latest: NaiveDateTime) {
         let conventions = self.reading.conventions;
         self.shape.add(text);
-        if let Some(units) = self.numbers.attempt(text, || value.decimal(conventions)) {
+        if let Some(units) = self.numbers.attempt(text, || self.reading.decimal(value)) {
+            if self.clash.is_none() {
+                self.clash = self.units.add(value, conventions).err();
+            }
             self.shape.add_number(text, units, value.unit());
             // A large float only looks whole, and an integer column would refuse it.
             self.shape.has_fractions |= matches!(value, Value::Rounded(_));
@@ -186,6 +204,12 @@ impl Profile {
                 self.first_and_last = Some((first.min(time), last.max(time)));
             }
         }
+    }
+
+    /// Each value in upper case with its count of rows, if there are few.
+    pub fn labels(&self) -> impl Iterator<Item = (&str, u64)> {
+        let few = self.labels.iter().filter(|_| self.labels.len() <= MOST_LABELS);
+        few.map(|(label, rows)| (label.as_str(), *rows))
     }
 
     /// At most [`MANY`].
@@ -217,6 +241,18 @@ impl Profile {
         self.shape.has_currency_sign || is_named_so && !self.shape.has_percent_sign
     }
 
+    /// The value that keeps a column which looks like a figure from being one.
+    pub fn why_no_figure(&self) -> Option<&str> {
+        let looks_like_one = match self.heading.kind {
+            Kind::Amount | Kind::Discount | Kind::Price | Kind::Quantity | Kind::Count | Kind::Level => {
+                self.shape.has_digits
+            }
+            Kind::Unknown => self.numbers.holds_more_often_than_not(),
+            _ => false,
+        };
+        self.numbers.failure.as_deref().filter(|_| looks_like_one && !self.numbers.mostly_holds())
+    }
+
     pub fn is_binary(&self) -> bool {
         // A key must be read, and is nearly always text.
         self.mysql.as_ref().is_some_and(|it| it.is_binary() && !it.is_key)
@@ -238,10 +274,13 @@ impl Fit {
         }
         let outcome = read();
         match outcome {
-            Err(Flaw::Unreadable(_)) => self.failed += 1,
-            Err(Flaw::Ambiguous(doubt)) => {
+            Err(flaw @ Flaw::Unreadable(_)) => {
+                self.failed += 1;
+                self.failure.get_or_insert_with(|| described(text, flaw));
+            }
+            Err(doubt) => {
                 self.fitted += 1;
-                self.doubt.get_or_insert_with(|| format!("{text:?} {doubt}"));
+                self.doubt.get_or_insert_with(|| described(text, doubt));
             }
             Ok(_) => self.fitted += 1,
         }
@@ -256,6 +295,14 @@ impl Fit {
     pub fn failures(&self) -> u64 {
         self.failed
     }
+
+    pub fn holds_more_often_than_not(&self) -> bool {
+        self.fitted > self.failed
+    }
+}
+
+fn described(text: &str, flaw: Flaw) -> String {
+    format!("{:?} {}", text.chars().take(SHOWN_CHARACTERS).collect::<String>(), flaw.text())
 }
 
 /// Refuses the columns that an ingest would refuse, all in one message.

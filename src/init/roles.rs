@@ -6,9 +6,9 @@ use anyhow::{Result, bail, ensure};
 use chrono::Datelike;
 use itertools::Itertools;
 
-use super::heading::{CATEGORIES, DOCUMENTS, GOODS, Kind, PEOPLE};
 use super::personal::is_personal;
 use super::profile::{MANY, Profile, Table, refuse_doubts};
+use crate::source::heading::{CATEGORIES, DOCUMENTS, GOODS, Kind, PEOPLE};
 
 const TIMES: &str = "time date timestamp datetime ts at dt day month created 时间 日期 月份";
 const EVENT_TIMES: &str = "create created opened order event invoice transaction start 创建 下单 交易";
@@ -19,6 +19,7 @@ const MOST_CODES: usize = 300;
 const LONGEST_LABEL: usize = 300;
 
 pub const UNIQUE_ID: Role = Role::Unused("each row has its own");
+pub const MIXED_UNITS: Role = Role::Unused("its numbers are of several units");
 const TOO_MANY_VALUES: Role = Role::Unused("it has too many values to group by");
 
 #[derive(Clone, Copy, PartialEq)]
@@ -49,6 +50,7 @@ pub fn assign(table: &Table) -> Result<Vec<Role>> {
         match (*role, damage) {
             (Role::Entity, Some(damage)) => bail!("{} {damage}", column.name),
             (Role::Id | Role::Dimension, Some(_)) => *role = Role::Unused("its values have lost digits or letters"),
+            (Role::Sum | Role::Average, _) if column.clash.is_some() => *role = MIXED_UNITS,
             (Role::Sum, _) if column.is_money() && table.repeats_on_lines(index) => {
                 *role = Role::Unused("it repeats on each line of an order, so its sum would be too large");
             }
@@ -99,6 +101,11 @@ fn event_time(table: &Table) -> Result<usize> {
         bail!(
             "no column holds dates or times. If {name} holds a spreadsheet's day numbers, format it as dates and save again"
         );
+    }
+    let is_near = |it: &&Profile| it.times.holds_more_often_than_not() || it.heading.has(TIMES);
+    let failed = columns().map(|(_, column)| column).filter(is_near).filter(|it| it.times.failure.is_some());
+    if let Some(Profile { name, times, .. }) = failed.min_by_key(|column| column.times.failures()) {
+        bail!("no column holds dates or times. In {name}, {}", times.failure.as_deref().unwrap_or_default());
     }
     bail!("no column holds dates or times. Add one, with values such as 2019-07-01 09:05:00")
 }

@@ -40,6 +40,7 @@ pub struct Shape {
     pub has_leading_zeros: bool,
     pub has_fractions: bool,
     numbers: u64,
+    pub negatives: u64,
     /// The numbers that are one more than the one before.
     steps: u64,
     last: i128,
@@ -74,6 +75,7 @@ impl Shape {
         self.has_fractions |= units % ONE != 0;
         self.steps += u64::from(self.numbers > 0 && units == self.last + ONE);
         self.numbers += 1;
+        self.negatives += u64::from(units < 0);
         self.last = units;
         self.largest = self.largest.max(units.abs());
         self.size += units.abs();

@@ -5,9 +5,11 @@ use std::path::Path;
 use indicatif::HumanCount;
 use itertools::Itertools;
 
-use super::draft::Draft;
+use super::draft::{Draft, Field};
 use super::origin::Origin;
-use super::roles::Role;
+use super::parts::mixed_currency;
+use super::personal::is_personal;
+use super::roles::{MIXED_UNITS, Role};
 
 pub fn text(draft: &Draft, origin: &Origin, folder: &Path, bad_rows: u64, command: &str) -> String {
     let rows = HumanCount(draft.table.rows);
@@ -54,9 +56,18 @@ fn warnings(draft: &Draft, bad_rows: u64) -> Vec<String> {
     if !draft.table.has_header {
         lines.push("The file has no header, so its columns are numbered, and only their values were judged.".into());
     }
-    let mut currencies = draft.having(Role::Dimension).filter(|it| it.column.heading.has("currency 币种 货币"));
-    if let Some(currency) = currencies.find(|it| it.column.distinct() > 1) {
-        lines.push(format!("Sums mix several currencies, unless you group or filter by {}.", currency.name));
+    for Field { column, role, .. } in draft.fields.iter().filter(|field| !is_personal(field.column)) {
+        match (role, column.why_no_figure(), &column.clash) {
+            (Role::Time | Role::Entity, ..) => {}
+            (_, Some(why), _) => lines.push(format!("{} is no measure, since {why}.", column.name)),
+            (&MIXED_UNITS, _, Some(clash)) => lines.push(format!("{} {clash}.", column.name)),
+            _ => {}
+        }
+    }
+    let figures = draft.having(Role::Sum).chain(draft.having(Role::Average));
+    let currencies = figures.filter_map(|field| mixed_currency(field, &draft.fields));
+    for currency in currencies.map(|field| &field.column.name).unique() {
+        lines.push(format!("{currency} has several currencies, so the most frequent ones have measures of their own."));
     }
     if bad_rows > 0 {
         lines.push(format!("Up to {} rows lack a usable time or have an unreadable number.", HumanCount(bad_rows)));

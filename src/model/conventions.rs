@@ -30,7 +30,7 @@ pub enum DecimalMark {
 }
 
 /// What a quote at the start of a delimited field means.
-#[derive(Clone, Copy, Debug, PartialEq, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Deserialize, clap::ValueEnum)]
 #[serde(rename_all = "lowercase")]
 pub enum Quoting {
     /// `"say ""hi"""`

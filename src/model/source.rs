@@ -20,6 +20,9 @@ pub struct Source {
     pub decimal_mark: Option<DecimalMark>,
     pub quoting: Option<Quoting>,
     pub total_rows: Option<TotalRows>,
+    /// The sheets of a workbook to read. By default each visible one that has the columns.
+    #[serde(default)]
+    pub sheets: Vec<String>,
     pub columns: IndexMap<String, Column>,
     #[serde(default)]
     pub key: Vec<String>,
@@ -92,6 +95,12 @@ pub enum ColumnType {
     Timestamp,
     /// The first day of the month that the value names or lies in.
     Month,
+}
+
+impl ColumnType {
+    pub fn is_number(self) -> bool {
+        matches!(self, ColumnType::Integer | ColumnType::Decimal)
+    }
 }
 
 /// A regular expression that must match a whole name, in any letter case.

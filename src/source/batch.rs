@@ -3,7 +3,7 @@
 use std::ops::RangeInclusive;
 use std::sync::Arc;
 
-use anyhow::{Result, bail, ensure};
+use anyhow::{Result, bail};
 use chrono::{NaiveDate, NaiveDateTime, TimeDelta, Utc};
 use chrono_tz::Tz;
 use csv::ByteRecord;
@@ -13,8 +13,7 @@ use itertools::Itertools;
 use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
 
 use super::column::{Cell, ColumnBuilder};
-use super::{ColumnReading, Flaw, Input, Layout, RawText, Reading, Record, Take, Unsettled, Value};
-use crate::model::{Column, ColumnType};
+use super::{ColumnReading, Flaw, Input, Layout, RawText, Reading, Record, Take, Units, Unsettled, Value};
 
 const BATCH_ROWS: usize = 8192;
 const BATCH_BYTES: usize = 4 << 20;
@@ -63,8 +62,8 @@ pub struct BatchBuilder<'a> {
     usable_times: RangeInclusive<NaiveDateTime>,
     key_columns: Vec<usize>,
     time_columns: Vec<usize>,
-    /// Each decimal or integer column, with the first currency that it showed.
-    currencies: Vec<(usize, Option<String>)>,
+    /// Each decimal or integer column, with the units that it has shown.
+    units: Vec<(usize, Units)>,
     columns: Vec<ColumnBuilder>,
     /// What became of each field of the current row.
     cells: Vec<Cell>,
@@ -80,7 +79,7 @@ pub struct BatchBuilder<'a> {
 impl<'a> BatchBuilder<'a> {
     pub fn new(input: &'a Input, load: u32, reading: &'a Reading, zone: Tz, lineage: &str) -> BatchBuilder<'a> {
         let source = input.source;
-        let is_number = |column: &Column| matches!(column.kind, ColumnType::Decimal | ColumnType::Integer);
+        let numbers = source.columns.values().positions(|column| column.kind.is_number());
         let positions = |names: &[String]| names.iter().filter_map(|name| source.columns.get_index_of(name)).collect();
         BatchBuilder {
             input,
@@ -92,7 +91,7 @@ impl<'a> BatchBuilder<'a> {
             usable_times: EARLIEST_EVENT.into()..=Utc::now().with_timezone(&zone).naive_local() + CLOCK_TOLERANCE,
             key_columns: positions(&source.key),
             time_columns: positions(&source.time),
-            currencies: source.columns.values().positions(is_number).map(|column| (column, None)).collect(),
+            units: numbers.map(|column| (column, Units::default())).collect(),
             columns: source.columns.values().map(|column| ColumnBuilder::new(column.kind)).collect(),
             cells: vec![Cell::Null; source.columns.len()],
             lines: UInt64Builder::new(),
@@ -140,7 +139,7 @@ impl<'a> BatchBuilder<'a> {
         let is_kept = is_clean || self.examine(&row, line, is_usable)?;
 
         if is_kept {
-            self.check_currencies(&row, line)?;
+            self.check_units(&row, line)?;
             self.tally.rows += 1;
             if let Some(event) = event {
                 let (first, last) = self.tally.first_and_last_event.unwrap_or((event, event));
@@ -159,16 +158,13 @@ impl<'a> BatchBuilder<'a> {
         Ok(())
     }
 
-    fn check_currencies(&mut self, row: &Row, line: u64) -> Result<()> {
-        for (column, first) in &mut self.currencies {
-            let Some(currency) = row.value(*column).and_then(Value::currency) else { continue };
-            let first = first.get_or_insert_with(|| currency.clone());
-            ensure!(
-                *first == currency,
-                "line {line}: {} has amounts in both {first} and {currency}, which can't be added up. Convert them, or \
-                 move the currency to a column of its own",
-                self.input.column_name(*column)
-            );
+    fn check_units(&mut self, row: &Row, line: u64) -> Result<()> {
+        for (column, units) in &mut self.units {
+            if let (Cell::Value, Some(value)) = (self.cells[*column], row.value(*column))
+                && let Err(clash) = units.add(value, self.readings[*column].conventions)
+            {
+                bail!("line {line}: {} {clash}", self.input.column_name(*column));
+            }
         }
         Ok(())
     }
@@ -250,7 +246,7 @@ impl<'a> BatchBuilder<'a> {
         });
         let column = key.or(time).copied().unwrap_or_default();
         let flaw = match self.cells[column] {
-            Cell::Flawed(Flaw::Unreadable(flaw) | Flaw::Ambiguous(flaw)) => flaw,
+            Cell::Flawed(flaw) => flaw.text(),
             Cell::Time(time) if time < *self.usable_times.start() => "is before 1900",
             Cell::Time(_) => "is in the future",
             Cell::Null | Cell::Value => "is empty",

@@ -68,6 +68,7 @@ pub(super) fn read(input: &Input, mut text: Text, take: &mut Take) -> Result<Opt
     let found = Layout::find(input, &first_rows);
     ensure!(found.is_ok() || !is_set_apart_by_spaces(&first_rows), SPACED);
     let (layout, before_data) = found?;
+    let layout = Layout { has_semicolons: separator == b';', ..layout };
     let mut has_rows = first_rows.len() > before_data;
     if let Some(part) = resumed {
         rows = Rows { width: rows.width, ..rows_of(part) };

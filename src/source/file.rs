@@ -13,7 +13,7 @@ use xxhash_rust::xxh3::Xxh3;
 use super::{
     Bookmark, Conventions, Input, LogOptions, Take, access_log, delimited, json_lines, parquet, text, workbook,
 };
-use crate::model::{ChangedFile, TextFormat};
+use crate::model::TextFormat;
 
 #[derive(Clone, Debug)]
 pub struct SourceFile<'a> {
@@ -141,7 +141,11 @@ impl<'a> SourceFile<'a> {
     }
 
     pub fn is_log(&self) -> bool {
-        self.input.source.changed_file == Some(ChangedFile::Append)
+        self.input.source.is_log()
+    }
+
+    pub fn is_workbook(&self, conventions: Conventions) -> Result<bool> {
+        Ok(matches!(self.content(conventions, &ProgressBar::hidden())?, Content::Workbook))
     }
 
     /// Whether it is a log whose last line may still be being written.

@@ -1,5 +1,7 @@
 //! Finding a table's header, and the declared columns in it.
 
+use std::ops::RangeInclusive;
+
 use anyhow::{Result, bail, ensure};
 use csv::StringRecord;
 use itertools::Itertools;
@@ -16,9 +18,11 @@ pub struct Layout {
     /// For each declared column, its field.
     pub fields: Vec<Option<usize>>,
     /// How many fields a record has at least, and at most that are not blank.
-    pub width: std::ops::RangeInclusive<usize>,
+    pub width: RangeInclusive<usize>,
     pub header: StringRecord,
     pub raw_text: RawText,
+    /// Whether they set its fields apart.
+    pub has_semicolons: bool,
 }
 
 /// Where a record has the text that tells its row from others.
@@ -35,6 +39,10 @@ pub enum RawText {
 }
 
 impl Layout {
+    pub(super) fn new(fields: Vec<Option<usize>>, width: RangeInclusive<usize>, raw_text: RawText) -> Layout {
+        Layout { fields, width, header: StringRecord::new(), raw_text, has_semicolons: false }
+    }
+
     /// A declared column's value, if the record itself holds one.
     #[inline]
     pub fn value<'a>(&self, column: usize, record: &'a Record) -> Option<Value<'a>> {
@@ -55,7 +63,7 @@ impl Layout {
         }
         require_columns(input, |column| fields[column].is_some())?;
         let named = header.iter().positions(|name| !name.trim().is_empty()).last().map_or(0, |last| last + 1);
-        Ok(Layout { fields, width: named..=header.len(), header: header.clone(), raw_text: RawText::Delimited })
+        Ok(Layout { header: header.clone(), ..Layout::new(fields, named..=header.len(), RawText::Delimited) })
     }
 
     /// The layout of a table that starts with `rows`, and how many of these come before its data.
@@ -88,12 +96,9 @@ impl Layout {
         let is_data = order.iter().zip(first).any(has_value) || is_all_text && names_in(input.source, first) == 0;
         let field =
             |column: usize| order.iter().position(|it| *it == column).filter(|_| input.from_name[column].is_none());
-        (order.len() == first.len() && is_data).then(|| Layout {
-            fields: (0..columns.len()).map(field).collect(),
-            width: order.len()..=order.len(),
-            header: StringRecord::new(),
-            raw_text: RawText::Delimited,
-        })
+        let fields = (0..columns.len()).map(field).collect();
+        (order.len() == first.len() && is_data)
+            .then(|| Layout::new(fields, order.len()..=order.len(), RawText::Delimited))
     }
 }
 

@@ -5,7 +5,6 @@ use std::io::{BufRead, BufReader, Read};
 use std::sync::LazyLock;
 
 use anyhow::{Result, ensure};
-use csv::StringRecord;
 use foldhash::HashMap;
 use indexmap::IndexMap;
 use regex::{Captures, Regex};
@@ -31,8 +30,7 @@ type Object<'a> = IndexMap<Str<'a>, &'a RawValue, foldhash::fast::RandomState>;
 pub(super) fn read(input: &Input, text: Text, take: &mut Take) -> Result<Option<u64>> {
     let count = input.source.columns.len();
     let fields = (0..count).map(|column| input.from_name[column].is_none().then_some(column)).collect();
-    let layout =
-        Layout { fields, width: count + 1..=count + 1, header: StringRecord::new(), raw_text: RawText::JsonLine };
+    let layout = Layout::new(fields, count + 1..=count + 1, RawText::JsonLine);
     let (is_growing, line_end) = (text.is_growing, text.line_end());
     let is_resumed = text.resumed.is_some();
     let part = text.into_part();

@@ -1,4 +1,4 @@
-//! Numbers as spreadsheets and people write them: `$1,200.50`, `(500.00)`, `500-`, `12,5 %`.
+//! Numbers as spreadsheets and people write them: `$1,200.50`, `(500.00)`, `500-`, `12,5 %`, `1.2万`.
 
 use std::sync::LazyLock;
 
@@ -34,6 +34,8 @@ pub enum Unit {
 pub(super) struct Numeral {
     digits: String,
     is_negative: bool,
+    /// The power of ten that `万`, `亿` or `%` stands for.
+    exponent: i32,
     pub unit: Option<Unit>,
     /// One spelling for each, as far as a sign tells.
     pub currency: Option<String>,
@@ -59,7 +61,7 @@ impl Conventions {
             return numeral.read(mark).ok_or(NOT_A_NUMBER);
         }
         // A point marks decimals unless the column shows otherwise. But money seldom has three places.
-        let is_doubtful = numeral.digits.contains(',') || numeral.unit == Some(Unit::Currency);
+        let is_doubtful = numeral.digits.contains(',') || numeral.unit == Some(Unit::Currency) && numeral.exponent == 0;
         match (numeral.read(DecimalMark::Point), numeral.read(DecimalMark::Comma)) {
             (None, None) => Err(NOT_A_NUMBER),
             (Some(number), None) => Ok(number),
@@ -93,8 +95,14 @@ impl Numeral {
         if rest.is_empty() && is_negative && unit == Some(Unit::Currency) {
             rest = "0";
         }
+        let (rest, exponent) = match (rest.strip_suffix(['万', '萬']), rest.strip_suffix(['亿', '億'])) {
+            _ if unit == Some(Unit::Percent) => (rest, -2),
+            (Some(digits), _) => (digits.trim_end(), 4),
+            (_, Some(digits)) => (digits.trim_end(), 8),
+            _ => (rest, 0),
+        };
         let is_number = rest.starts_with(|c: char| c.is_ascii_digit() || c == '.' || c == ',');
-        is_number.then(|| Numeral { digits: rest.to_owned(), is_negative, unit, currency })
+        is_number.then(|| Numeral { digits: rest.to_owned(), is_negative, exponent, unit, currency })
     }
 
     pub fn read(&self, mark: DecimalMark) -> Option<Number> {
@@ -106,10 +114,7 @@ impl Numeral {
         let text: String = as_english.collect();
         let Number { units, scale } =
             plain(&if GROUPED.is_match(&text) { text.replace([',', ' ', '\''], "") } else { text })?;
-        Some(Number {
-            units: if self.is_negative { -units } else { units },
-            scale: if self.unit == Some(Unit::Percent) { scale + 2 } else { scale },
-        })
+        Some(Number { units: if self.is_negative { -units } else { units }, scale: scale - self.exponent })
     }
 }
 

@@ -54,7 +54,7 @@ pub(super) fn read(file: &SourceFile, take: &mut Take) -> Result<()> {
         fields.push(field.map(|_| index));
     }
     let width = fields.len()..=fields.len();
-    let layout = Layout { fields, width, header: StringRecord::new(), raw_text: RawText::None };
+    let layout = Layout::new(fields, width, RawText::None);
 
     let (mut record, mut line) = (Record::default(), 0);
     sql::stream(&db, &format!("SELECT {} FROM {table}", selected.join(", ")), |batch| {

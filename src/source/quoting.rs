@@ -10,8 +10,8 @@ use itertools::Itertools;
 use super::{Conventions, SourceFile, present};
 use crate::model::Quoting;
 
-pub(super) const REMEDY: &str =
-    "Mend it, or give the source quoting = \"none\", \"backslash\" or \"doubled\" in subject.toml";
+pub(super) const REMEDY: &str = "Mend it, or give the source quoting = \"none\", \"backslash\" or \"doubled\" in subject.toml. \
+     init takes it as --quoting";
 
 /// Passes bytes on, and notes the quoted fields that are not well formed.
 pub(super) struct QuoteCheck<R> {

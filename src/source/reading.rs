@@ -7,9 +7,13 @@ use std::collections::BTreeSet;
 
 use anyhow::{Result, ensure};
 use indicatif::ProgressBar;
+use itertools::Itertools;
 
-use super::evidence::MarkEvidence;
 use super::ids::{self, IdEvidence};
+use super::marks::Marks;
+use super::numeral::UNCLEAR_MARK;
+use super::value::is_placeholder;
+use super::wholes::Wholes;
 use super::{Bookmark, Conventions, Flaw, Layout, Record, SourceFile, Take, Value, totals};
 use crate::model::{ColumnType, Source};
 
@@ -34,13 +38,33 @@ pub struct Reading {
 #[derive(Clone, Copy, Debug, Default)]
 pub struct ColumnReading {
     pub conventions: Conventions,
-    /// Whether it holds numeric ids, some of which are written as `NA`, `17850.0` or `1.1E+15`.
-    pub mends_ids: bool,
+    /// Whether it holds numeric ids, some of which are written as `17850.0` or `1.1E+15`.
+    pub(super) mends_ids: bool,
+    pub(super) null_words: NullWords,
+    /// Whether the file leaves open what its `1.234` means.
+    pub(super) has_unclear_mark: bool,
+}
+
+/// The words that are null in a text column.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub(super) enum NullWords {
+    /// A key or a request is what it says.
+    None,
+    /// Those such as `N/A`, which name nothing.
+    #[default]
+    Placeholders,
+    /// Among ids, also those such as `NA` and `None`.
+    All,
 }
 
 impl Reading {
     pub fn given(source: &Source, conventions: Conventions) -> Reading {
-        let columns = vec![ColumnReading { conventions, mends_ids: false }; source.columns.len()];
+        let column = |name| {
+            let is_literal = source.key.contains(name) || source.format.is_some();
+            let null_words = if is_literal { NullWords::None } else { NullWords::Placeholders };
+            ColumnReading { conventions, null_words, ..ColumnReading::default() }
+        };
+        let columns = source.columns.keys().map(column).collect();
         Reading { conventions, columns, totals: BTreeSet::new(), doubts: Vec::new(), is_surveyed: false }
     }
 
@@ -55,7 +79,26 @@ impl ColumnReading {
     /// What a text column stores.
     #[inline]
     pub fn text(self, value: Value) -> Result<Option<Cow<str>>, Flaw> {
-        if self.mends_ids { ids::mend(value) } else { value.text(self.conventions).map(Some) }
+        if self.is_null(value) {
+            return Ok(None);
+        }
+        if self.mends_ids { ids::mend(value) } else { value.text(self.conventions) }.map(Some)
+    }
+
+    /// What a decimal column stores.
+    pub fn decimal(self, value: Value) -> Result<i128, Flaw> {
+        let units = value.decimal(self.conventions)?;
+        let is_unclear = self.has_unclear_mark && matches!(value, Value::Text(text) if text.contains('.'));
+        if is_unclear { Err(UNCLEAR_MARK) } else { Ok(units) }
+    }
+
+    #[inline]
+    pub(super) fn is_null(self, value: Value) -> bool {
+        match (self.null_words, value) {
+            (NullWords::Placeholders, Value::Text(text)) => is_placeholder(text),
+            (NullWords::All, _) => value.is_missing(),
+            _ => false,
+        }
     }
 }
 
@@ -73,7 +116,7 @@ impl SourceFile<'_> {
                 if reading.totals.contains(&line) { Ok(()) } else { take(layout, line, record) }
             });
         }
-        let mut watch = Watch::new(self.input.source, reading.conventions, from.is_some());
+        let mut watch = Watch::new(self.input.source, reading, from);
         let bookmark = self.read_from(from, reading.conventions, progress, &mut |layout, line, record| {
             watch.add(layout, line, record)?;
             take(layout, line, record)
@@ -84,33 +127,38 @@ impl SourceFile<'_> {
 }
 
 /// Looks out for the values that can be read alone, but that the rest of the file may give another meaning.
-struct Watch {
+struct Watch<'a> {
+    readings: &'a [ColumnReading],
     totals: totals::Labels,
+    wholes: Option<Wholes>,
     /// The text columns that have held nothing but ids so far.
     ids: Vec<(usize, IdEvidence)>,
-    /// The number columns of a log that is read on, whose earlier lines may have settled a decimal comma.
-    marks: Vec<(usize, MarkEvidence)>,
+    /// Until the mark is known.
+    marks: Option<Marks>,
 }
 
-impl Watch {
-    fn new(source: &Source, conventions: Conventions, is_resumed: bool) -> Watch {
-        let mut watch = Watch { totals: totals::Labels::of(source, conventions), ids: Vec::new(), marks: Vec::new() };
-        for (index, column) in source.columns.values().enumerate() {
-            match column.kind {
-                ColumnType::Text if !source.is_log() => watch.ids.push((index, IdEvidence::default())),
-                ColumnType::Integer | ColumnType::Decimal if is_resumed && conventions.decimal_mark.is_none() => {
-                    watch.marks.push((index, MarkEvidence::default()));
-                }
-                _ => {}
-            }
+impl<'a> Watch<'a> {
+    fn new(source: &Source, reading: &'a Reading, from: Option<Bookmark>) -> Watch<'a> {
+        let texts = source.columns.values().positions(|column| column.kind == ColumnType::Text && !source.is_log());
+        // Servers write no number with a decimal comma.
+        let has_mark = reading.conventions.decimal_mark.is_some() || source.format.is_some();
+        Watch {
+            readings: &reading.columns,
+            totals: totals::Labels::of(source, reading.conventions),
+            wholes: Wholes::new(source, &reading.columns),
+            ids: texts.map(|column| (column, IdEvidence::default())).collect(),
+            marks: (!has_mark).then(|| Marks::new(source, from)),
         }
-        watch
     }
 
     fn add(&mut self, layout: &Layout, line: u64, record: &Record) -> Result<()> {
         ensure!(self.totals.find(layout, record).is_none(), Unsettled(format!("line {line} may be a total")));
+        if let Some(wholes) = &mut self.wholes {
+            wholes.add(layout, line, record);
+        }
         self.ids.retain_mut(|(column, evidence)| {
-            let Some(value) = layout.value(*column, record) else { return true };
+            let value = layout.value(*column, record).filter(|value| !self.readings[*column].is_null(*value));
+            let Some(value) = value else { return true };
             let before = *evidence;
             evidence.add(value);
             if evidence.has_other && !layout.is_row(record) {
@@ -118,16 +166,16 @@ impl Watch {
             }
             !evidence.has_other
         });
-        self.marks.retain_mut(|(column, evidence)| {
-            if let Some(Value::Text(text)) = layout.value(*column, record) {
-                evidence.add(line, text);
-            }
-            !evidence.has_point()
-        });
+        if let Some(marks) = self.marks.as_mut().filter(|_| layout.width.contains(&record.len())) {
+            marks.add(layout, line, record);
+        }
+        self.marks.take_if(|marks| marks.shows_point());
         Ok(())
     }
 
     fn needs_survey(&self) -> bool {
-        self.ids.iter().any(|(_, ids)| ids.needs_mending()) || self.marks.iter().any(|(_, marks)| marks.is_open())
+        self.ids.iter().any(|(_, ids)| ids.needs_mending() || ids.has_gaps())
+            || self.marks.as_ref().is_some_and(Marks::needs_survey)
+            || self.wholes.as_ref().is_some_and(|wholes| !wholes.found().is_empty())
     }
 }

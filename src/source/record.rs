@@ -132,12 +132,7 @@ impl<'a> Value<'a> {
     }
 
     #[inline]
-    pub(super) fn currency(self) -> Option<String> {
-        self.numeral_with_signs()?.currency
-    }
-
-    #[inline]
-    fn numeral_with_signs(self) -> Option<Numeral> {
+    pub(super) fn numeral_with_signs(self) -> Option<Numeral> {
         match self {
             Value::Text(text) if !text.bytes().all(|byte| matches!(byte, b'0'..=b'9' | b'.' | b',' | b'-')) => {
                 Numeral::of(text)

@@ -3,8 +3,9 @@
 use std::fs::File;
 use std::io::{BufRead, BufReader};
 
-use anyhow::{Context, Result, ensure};
-use calamine::{Data, DataRef, Dimensions, Reader, SheetType, SheetVisible, Xls, Xlsx};
+use anyhow::{Context, Result, bail, ensure};
+use calamine::{Data, DataRef, Dimensions, Reader, Sheet, SheetType, SheetVisible, Xls, Xlsx};
+use itertools::Itertools;
 
 use super::text::{MAX_EXPANSION, most_unpacked_bytes};
 use super::{Number, Record, SourceFile, Value};
@@ -37,13 +38,21 @@ impl Workbook {
         Ok(Workbook::Xlsx(Box::new(workbook)))
     }
 
-    pub fn visible_sheets(&self) -> Vec<String> {
+    /// The `listed` ones, or the visible ones if none is.
+    pub fn sheets(&self, listed: &[String]) -> Result<Vec<String>> {
         let sheets = match self {
             Workbook::Xlsx(workbook) => workbook.sheets_metadata(),
             Workbook::Xls(workbook) => workbook.sheets_metadata(),
         };
-        let visible = sheets.iter().filter(|it| it.typ == SheetType::WorkSheet && it.visible == SheetVisible::Visible);
-        visible.map(|sheet| sheet.name.clone()).collect()
+        let names = || sheets.iter().map(|sheet| &sheet.name);
+        if let Some(missing) = listed.iter().find(|name| !names().contains(name)) {
+            bail!("it has no sheet `{missing}`. List some of its own: {}", names().join(", "));
+        }
+        let is_read = |sheet: &&Sheet| match listed {
+            [] => sheet.typ == SheetType::WorkSheet && sheet.visible == SheetVisible::Visible,
+            _ => listed.contains(&sheet.name),
+        };
+        Ok(sheets.iter().filter(is_read).map(|sheet| sheet.name.clone()).collect())
     }
 
     pub fn merged_ranges(&mut self, sheet: &str) -> Result<Vec<Dimensions>> {

@@ -3,16 +3,17 @@
 use anyhow::Result;
 use indicatif::ProgressBar;
 
-use super::evidence::{Doubt, MarkEvidence, OrderEvidence};
+use super::evidence::OrderEvidence;
 use super::ids::IdEvidence;
+use super::marks::Marks;
+use super::reading::NullWords;
 use super::totals::{self, Labels};
-use super::{Bookmark, ColumnReading, Conventions, DecimalMark, Reading, SourceFile, Unsettled, Value, quoting};
+use super::{Bookmark, ColumnReading, Conventions, Reading, SourceFile, Unsettled, Value, quoting};
 use crate::model::ColumnType;
 
 #[derive(Clone, Default)]
 struct Evidence {
     orders: OrderEvidence,
-    marks: MarkEvidence,
     ids: IdEvidence,
 }
 
@@ -34,6 +35,7 @@ impl SourceFile<'_> {
     fn survey_values(&self, given: Conventions, from: Option<Bookmark>) -> Result<Reading> {
         let source = self.input.source;
         let mut columns = vec![Evidence::default(); source.columns.len()];
+        let (mut reading, mut marks) = (Reading::given(source, given), Marks::for_survey(source, from));
         let (labels, mut has_labels) = (Labels::of(source, given), false);
         self.read(given, &ProgressBar::hidden(), &mut |layout, line, record| {
             let label = labels.find(layout, record);
@@ -41,39 +43,48 @@ impl SourceFile<'_> {
             if !layout.is_row(record) {
                 return Ok(());
             }
+            marks.add(layout, line, record);
             for (column, evidence) in columns.iter_mut().enumerate() {
                 let is_label = label.is_some_and(|label| layout.fields[column] == Some(label.field));
-                if let Some(value) = layout.value(column, record).filter(|_| !is_label) {
+                if let Some(value) =
+                    layout.value(column, record).filter(|it| !is_label && !reading.columns[column].is_null(*it))
+                {
                     evidence.add(line, value);
                 }
             }
             Ok(())
         })?;
 
-        let mut reading = Reading { is_surveyed: true, ..Reading::given(source, given) };
         for (column, evidence) in columns.iter().enumerate() {
-            let is_overturned = from.is_some_and(|from| evidence.marks.overturns(from.lines));
             let conventions = Conventions {
                 date_order: given.date_order.or(evidence.orders.order()),
-                decimal_mark: given.decimal_mark.or(evidence.marks.mark().filter(|_| !is_overturned)),
+                decimal_mark: given.decimal_mark.or(marks.mark(column)),
                 ..given
             };
-            let mends_ids = evidence.ids.needs_mending() && !self.is_log();
-            reading.columns[column] = ColumnReading { conventions, mends_ids };
-            if let Some(doubt) = evidence.doubt(source.columns[column].kind, conventions) {
+            let mark_doubt = marks.doubt(column).filter(|_| given.decimal_mark.is_none());
+            let has_gaps = evidence.ids.has_gaps() && !self.is_log();
+            reading.columns[column] = ColumnReading {
+                conventions,
+                mends_ids: evidence.ids.needs_mending() && !self.is_log(),
+                null_words: if has_gaps { NullWords::All } else { reading.columns[column].null_words },
+                has_unclear_mark: mark_doubt.is_some(),
+            };
+            let doubt = match source.columns[column].kind {
+                ColumnType::Timestamp | ColumnType::Month => {
+                    evidence.orders.doubt.as_ref().filter(|_| conventions.date_order.is_none())
+                }
+                ColumnType::Integer | ColumnType::Decimal => mark_doubt,
+                ColumnType::Text => None,
+            };
+            if let Some(doubt) = doubt {
                 let value = if source.personal { String::new() } else { format!(" `{}`", doubt.text) };
                 let name = self.input.column_name(column);
                 reading.doubts.push(format!("line {}: {name}{value} {}", doubt.line, doubt.remedy));
             }
         }
-        if has_labels {
-            let has_comma = reading.columns.iter().any(|it| it.conventions.decimal_mark == Some(DecimalMark::Comma));
-            let decimal_mark = Some(if has_comma { DecimalMark::Comma } else { DecimalMark::Point });
-            let found = totals::find(self, Conventions { decimal_mark, ..given })?;
-            reading.totals = found.lines;
-            reading.doubts.extend(found.doubt);
-        }
-        Ok(reading)
+        let found = totals::find(self, &reading, has_labels)?;
+        reading.doubts.extend(found.doubt());
+        Ok(Reading { totals: found.lines, is_surveyed: true, ..reading })
     }
 }
 
@@ -84,15 +95,6 @@ impl Evidence {
         }
         if let Value::Text(text) = value {
             self.orders.add(line, text);
-            self.marks.add(line, text);
-        }
-    }
-
-    fn doubt(&self, kind: ColumnType, settled: Conventions) -> Option<&Doubt> {
-        match kind {
-            ColumnType::Timestamp | ColumnType::Month if settled.date_order.is_none() => self.orders.doubt.as_ref(),
-            ColumnType::Integer | ColumnType::Decimal if settled.decimal_mark.is_none() => self.marks.doubt.as_ref(),
-            _ => None,
         }
     }
 }

@@ -11,6 +11,9 @@ use super::{Conventions, DateOrder, Flaw};
 
 pub(super) const NOT_A_TIME: Flaw = Flaw::Unreadable("is not a time such as 2019-07-01 09:05:00");
 pub const DAY_NUMBER: Flaw = Flaw::Unreadable("looks like a spreadsheet's day number. Format the column as dates");
+const ZONE_NAME: Flaw = Flaw::Unreadable(
+    "ends in the short name of a zone, which several zones may share. Remove it, or write an offset such as -08:00",
+);
 const UNCLEAR_ORDER: Flaw = Flaw::Ambiguous("may have the day or the month first. Give --date-order dmy or mdy");
 const UNCLEAR_YEAR: Flaw =
     Flaw::Ambiguous("may have the day, the month or the year first. Give --date-order dmy, mdy or ymd");
@@ -101,7 +104,9 @@ fn unusual(field: &str, order: Option<DateOrder>) -> Result<(NaiveDateTime, Opti
     }
     let text =
         if field.is_ascii() { field.to_ascii_lowercase() } else { field.nfkc().collect::<String>().to_lowercase() };
-    let Some(parts) = WRITTEN.captures(&text) else { return Ok((month_alone(&text)?.into(), None)) };
+    let Some(parts) = WRITTEN.captures(&text) else {
+        return if ends_in_a_zone(&text) { Err(ZONE_NAME) } else { Ok((month_alone(&text)?.into(), None)) };
+    };
     let part = |index| parts.get(index).map_or("", |part| part.as_str());
     let number = |index| digits(part(index).as_bytes()).unwrap_or(0);
     let date = written_date([part(1), part(2), part(3)], order)?;
@@ -119,6 +124,12 @@ fn unusual(field: &str, order: Option<DateOrder>) -> Result<(NaiveDateTime, Opti
         None => parts.get(10).map(|_| TimeDelta::zero()),
     };
     Ok((date.and_time(clock), offset))
+}
+
+/// As `2019-07-01 09:05 pst` does.
+fn ends_in_a_zone(text: &str) -> bool {
+    let is_zone = |word: &str| (3..=4).contains(&word.len()) && word.ends_with('t');
+    text.rsplit_once(' ').is_some_and(|(time, zone)| is_zone(zone) && WRITTEN.is_match(time))
 }
 
 /// The first day of `2023-08`, `2023年8月` or `Aug 2023`.
@@ -232,8 +243,9 @@ mod tests {
         assert_eq!(read("21/07/19", Some(DateOrder::Ymd)).as_deref(), Ok("2021-07-19 00:00:00"));
         assert_eq!(read("01/02/2019", Some(DateOrder::Dmy)).as_deref(), Ok("2019-02-01 00:00:00"));
         assert_eq!(read("1/2/19", Some(DateOrder::Mdy)).as_deref(), Ok("2019-01-02 00:00:00"));
+        assert_eq!(read("2019-07-01 09:05 CST", None), Err(ZONE_NAME));
         assert_eq!(read("43647.5", None), Err(DAY_NUMBER));
-        for text in ["2019-02-30", "2019-07-01 25:00:00", "2019-07-01 09:05 CST", "7", ".", "soon"] {
+        for text in ["2019-02-30", "2019-07-01 25:00:00", "7", ".", "soon"] {
             assert_eq!(read(text, None), Err(NOT_A_TIME), "{text}");
         }
     }

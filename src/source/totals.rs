@@ -3,10 +3,12 @@
 use std::collections::BTreeSet;
 
 use anyhow::Result;
+use chrono_tz::Tz;
 use indicatif::ProgressBar;
 use itertools::Itertools;
 
-use super::{Conventions, Layout, Record, SourceFile, Value};
+use super::wholes::Wholes;
+use super::{Conventions, DecimalMark, Flaw, Layout, Reading, Record, SourceFile, Value};
 use crate::model::{Source, TotalRows};
 
 /// What a label starts or ends with.
@@ -15,7 +17,7 @@ const WORDS: &str = "grand total|subtotal|subtotals|sub-total|sub total|合计|�
 const COMMON_WORDS: &str = "total|totals|sum|summe|汇总|累计";
 const LONGEST_LABEL: usize = 80;
 /// Half a cent, in the units of a decimal. A spreadsheet adds floats.
-const TOLERANCE: i128 = 5_000;
+pub(super) const TOLERANCE: i128 = 5_000;
 
 /// Where a source's rows may say that they are totals.
 pub(super) enum Labels {
@@ -30,12 +32,25 @@ pub(super) struct Label {
     pub field: usize,
     /// `Total` or `North subtotal`, and not `North Total`, which might be a name as `Colgate Total` is.
     is_plain: bool,
+    /// `Total (USD)` or `合计金额`.
+    starts_as_total: bool,
 }
 
 #[derive(Default)]
 pub(super) struct Found {
     pub lines: BTreeSet<u64>,
-    pub doubt: Option<String>,
+    /// The lines of rows that may be totals.
+    doubtful: BTreeSet<u64>,
+}
+
+impl Found {
+    pub fn doubt(&self) -> Option<String> {
+        let line = self.doubtful.difference(&self.lines).next()?;
+        Some(format!(
+            "line {line} looks like a total of other rows, but its label and its numbers don't settle whether it is \
+             one. Give the source total_rows = \"skip\" in subject.toml, or \"keep\" if such rows are data"
+        ))
+    }
 }
 
 /// A row with a label.
@@ -96,17 +111,53 @@ impl Label {
         let ends_with = |word: &str| text.strip_suffix(word).is_some_and(|name| is_apart(name.chars().next_back()));
         let starts_with = |word: &str| text.strip_prefix(word).is_some_and(|name| is_apart(name.chars().next()));
         let is_plain = WORDS.split('|').any(ends_with) || COMMON_WORDS.split('|').any(|word| word == text);
-        let is_label = WORDS.split('|').chain(COMMON_WORDS.split('|')).any(|word| ends_with(word) || starts_with(word));
-        is_label.then_some(Label { field, is_plain })
+        let mut words = WORDS.split('|').chain(COMMON_WORDS.split('|'));
+        let starts_as_total = words.clone().any(starts_with);
+        (starts_as_total || words.any(ends_with)).then_some(Label { field, is_plain, starts_as_total })
     }
+}
+
+/// Whether it has a word for "total" in a place where few names do.
+pub(super) fn is_named_as_total(text: &str) -> bool {
+    Label::of(0, text).is_some_and(|label| label.is_plain || label.starts_as_total)
+}
+
+/// By their labels if the file has such, and then by the numbers of the rows that are left.
+pub(super) fn find(file: &SourceFile, reading: &Reading, has_labels: bool) -> Result<Found> {
+    let given = reading.conventions;
+    let mut found = Found::default();
+    if has_labels {
+        let has_comma = reading.columns.iter().any(|it| it.conventions.decimal_mark == Some(DecimalMark::Comma));
+        let decimal_mark = Some(if has_comma { DecimalMark::Comma } else { DecimalMark::Point });
+        found = by_labels(file, Conventions { decimal_mark, ..given })?;
+    }
+    let Some(mut wholes) = Wholes::new(file.input.source, &reading.columns) else { return Ok(found) };
+    file.read(given, &ProgressBar::hidden(), &mut |layout, line, record| {
+        if !found.lines.contains(&line) {
+            wholes.add(layout, line, record);
+        }
+        Ok(())
+    })?;
+    let labels = wholes.found();
+    if labels.is_empty() {
+        return Ok(found);
+    }
+    file.read(given, &ProgressBar::hidden(), &mut |layout, line, record| {
+        for whole in labels.iter().filter(|whole| wholes.is_row_of(whole, layout, record)) {
+            let is_total = whole.is_certain || given.total_rows == Some(TotalRows::Skip);
+            if is_total { &mut found.lines } else { &mut found.doubtful }.insert(line);
+        }
+        Ok(())
+    })?;
+    Ok(found)
 }
 
 /// A labelled row is a total if one of its numbers is the sum of the rows from it up or down to another such row, or
 /// to an end of the file.
-pub(super) fn find(file: &SourceFile, conventions: Conventions) -> Result<Found> {
+fn by_labels(file: &SourceFile, conventions: Conventions) -> Result<Found> {
     let (candidates, bounds) = candidates(file, conventions)?;
     if conventions.total_rows == Some(TotalRows::Skip) {
-        return Ok(Found { lines: candidates.iter().map(|row| row.line).collect(), doubt: None });
+        return Ok(Found { lines: candidates.iter().map(|row| row.line).collect(), ..Found::default() });
     }
     let adds_up = |row: &Candidate| {
         row.numbers.iter().any(|&(field, number, above)| {
@@ -120,25 +171,14 @@ pub(super) fn find(file: &SourceFile, conventions: Conventions) -> Result<Found>
     for ((_, is_plain), rows) in groups.into_iter().sorted_by_key(|(key, _)| *key) {
         let (sums, others): (Vec<&Candidate>, Vec<_>) =
             rows.iter().filter(|row| !row.numbers.is_empty()).partition(|row| adds_up(row));
-        let misfit = others.iter().find(|row| !(is_plain && row.is_undated));
-        let doubtful = match (misfit, sums.as_slice()) {
-            (Some(_), _) if !is_plain && sums.len() < others.len() => continue,
-            (Some(row), _) => row,
-            (None, [only]) if !is_plain && !only.is_undated => only,
-            (None, []) => {
-                found.lines.extend(others.iter().map(|row| row.line));
-                continue;
-            }
-            (None, _) => {
-                found.lines.extend(rows.iter().map(|row| row.line));
-                continue;
-            }
-        };
-        found.doubt.get_or_insert(format!(
-            "line {} is labelled as a total, but its numbers don't settle whether it is one. Give the source \
-             total_rows = \"skip\" in subject.toml, or \"keep\" if such rows are data",
-            doubtful.line
-        ));
+        let has_misfit = others.iter().any(|row| !(is_plain && row.is_undated));
+        match sums.as_slice() {
+            _ if has_misfit && !is_plain && sums.len() < others.len() => {}
+            _ if has_misfit => found.doubtful.extend(sums.iter().chain(&others).map(|row| row.line)),
+            [only] if !is_plain && !only.is_undated => found.doubtful.extend([only.line]),
+            [] => found.lines.extend(rows.iter().filter(|row| is_plain && row.is_undated).map(|row| row.line)),
+            _ => found.lines.extend(rows.iter().map(|row| row.line)),
+        }
     }
     Ok(found)
 }
@@ -149,6 +189,8 @@ fn candidates(file: &SourceFile, conventions: Conventions) -> Result<(Vec<Candid
     let labels = Labels::of(source, conventions);
     let times = source.time.iter().filter_map(|name| source.columns.get_index_of(name)).collect_vec();
     let (mut candidates, mut sums, mut bounds) = (Vec::new(), Vec::<i128>::new(), Vec::new());
+    // Before `init` has chosen the time, any field may be it.
+    let mut are_rows_dated = None;
     file.read(conventions, &ProgressBar::hidden(), &mut |layout, line, record| {
         if sums.len() < record.len() {
             sums.resize(record.len(), 0);
@@ -157,6 +199,7 @@ fn candidates(file: &SourceFile, conventions: Conventions) -> Result<(Vec<Candid
         let numbers =
             (0..record.len()).filter_map(|field| Some((field, record.get(field)?.decimal(conventions).ok()?)));
         let Some(label) = labels.find(layout, record) else {
+            are_rows_dated.get_or_insert_with(|| has_a_date(record, conventions));
             for (field, number) in numbers {
                 sums[field] += number;
             }
@@ -173,7 +216,10 @@ fn candidates(file: &SourceFile, conventions: Conventions) -> Result<(Vec<Candid
         candidates.push(Candidate {
             line,
             label,
-            is_undated: !times.is_empty() && times.iter().all(lacks_time),
+            is_undated: match times.as_slice() {
+                [] => source.key.is_empty() && are_rows_dated == Some(true) && !has_a_date(record, conventions),
+                times => times.iter().all(lacks_time),
+            },
             numbers: numbers.map(|(field, number)| (field, number, sums[field])).collect(),
         });
         Ok(())
@@ -182,4 +228,10 @@ fn candidates(file: &SourceFile, conventions: Conventions) -> Result<(Vec<Candid
         bounds.insert(sum);
     }
     Ok((candidates, bounds))
+}
+
+/// Numbers are left aside, since many amounts could be epoch times.
+fn has_a_date(record: &Record, conventions: Conventions) -> bool {
+    let mut values = record.values().filter(|value| value.decimal(conventions).is_err());
+    values.any(|value| !matches!(value.timestamp(conventions, Tz::UTC), Err(Flaw::Unreadable(_))))
 }

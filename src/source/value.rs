@@ -8,8 +8,10 @@ use crate::model::{DateOrder, DecimalMark, Quoting, Source, TextEncoding, TotalR
 
 const NO_BREAK_SPACE: char = '\u{a0}';
 /// How R, pandas, spreadsheets and people write "missing". Among words, each may be a value: `NA` is Namibia.
-const MISSING: &str = "na n/a n.a. nan nat <na> none null (null) nil missing - -- --- – — —— / ? . 无 暂无 空 缺失 \
-                       #n/a #div/0! #value! #ref! #name? #num! #null!";
+const MISSING: &str = "na n.a. nan nat none null nil missing - -- --- – — —— / ? . 无 暂无 空 缺失";
+
+/// Those that name nothing, even among words.
+const PLACEHOLDERS: &str = "n/a <na> (null) #n/a #div/0! #value! #ref! #name? #num! #null!";
 
 /// How a file's text is written. Where one is `None`, the file's own values must settle it.
 #[derive(Clone, Copy, Debug, Default)]
@@ -29,6 +31,13 @@ pub enum Flaw {
     Ambiguous(&'static str),
 }
 
+impl Flaw {
+    pub fn text(self) -> &'static str {
+        let (Flaw::Unreadable(text) | Flaw::Ambiguous(text)) = self;
+        text
+    }
+}
+
 /// The field without surrounding space, unless it is blank or one of the ways in which exports write NULL.
 pub fn present(field: &str) -> Option<&str> {
     match field.trim_matches(|c: char| c.is_whitespace() || c == '\0') {
@@ -38,7 +47,14 @@ pub fn present(field: &str) -> Option<&str> {
 }
 
 pub(super) fn means_missing(field: &str) -> bool {
-    field.len() <= 8 && MISSING.split(' ').any(|word| word.eq_ignore_ascii_case(field))
+    is_placeholder(field) || field.len() <= 8 && MISSING.split(' ').any(|word| word.eq_ignore_ascii_case(field))
+}
+
+#[inline]
+pub(super) fn is_placeholder(field: &str) -> bool {
+    let may_be = matches!(field.as_bytes(), [b'#' | b'<' | b'(', ..] | [_, b'/', _]);
+    // Nan is a name.
+    may_be && PLACEHOLDERS.split(' ').any(|word| word.eq_ignore_ascii_case(field)) || field == "NaN"
 }
 
 impl Conventions {

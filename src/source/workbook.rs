@@ -1,8 +1,9 @@
-//! Excel workbooks. Every visible sheet that has the source's columns is read.
+//! Excel workbooks. The sheets that the source lists are read, or else the visible ones that have its columns.
 
 use anyhow::{Result, anyhow};
 use csv::StringRecord;
 
+use super::copies::Copies;
 use super::header::{HEADER_ROWS, names_in};
 use super::merged::MergedCells;
 use super::sheets::{MAX_COLUMNS, Workbook};
@@ -14,7 +15,7 @@ const LINES_PER_SHEET: u64 = 10_000_000;
 /// The first rows of the sheet that has the most values in them.
 pub(super) fn first_rows(file: &SourceFile) -> Result<Vec<StringRecord>> {
     let mut workbook = Workbook::open(file)?;
-    let sheets = workbook.visible_sheets();
+    let sheets = workbook.sheets(&file.input.source.sheets)?;
     let starts = sheets.iter().rev().map(|sheet| Ok(start_of(&mut workbook, sheet)?.0));
     let starts = starts.collect::<Result<Vec<_>>>()?.into_iter();
     Ok(starts.max_by_key(|rows| rows.iter().flatten().filter(|field| !field.is_empty()).count()).unwrap_or_default())
@@ -22,7 +23,10 @@ pub(super) fn first_rows(file: &SourceFile) -> Result<Vec<StringRecord>> {
 
 pub(super) fn read(file: &SourceFile, take: &mut Take) -> Result<()> {
     let mut workbook = Workbook::open(file)?;
-    let sheets = workbook.visible_sheets();
+    let source = file.input.source;
+    let sheets = workbook.sheets(&source.sheets)?;
+    // Rows with a key can't count twice.
+    let mut copies = (sheets.len() > 1 && source.sheets.is_empty() && source.key.is_empty()).then(Copies::default);
     let (mut sheets_read, mut first_misfit) = (0, None);
     for sheet in &sheets {
         match find_layout(&mut workbook, sheet, &file.input)? {
@@ -30,12 +34,20 @@ pub(super) fn read(file: &SourceFile, take: &mut Take) -> Result<()> {
                 let mut merged = MergedCells::new(workbook.merged_ranges(sheet)?, &file.input, &layout);
                 workbook.each_row(sheet, |line, record| {
                     if line >= first_line {
-                        take(&layout, sheets_read * LINES_PER_SHEET + line, merged.fill(line, record))?;
+                        let record = merged.fill(line, record)?;
+                        if let Some(copies) = &mut copies {
+                            copies.add(&layout, record);
+                        }
+                        take(&layout, sheets_read * LINES_PER_SHEET + line, record)?;
                     }
                     Ok(true)
                 })?;
+                if let Some(copies) = &mut copies {
+                    copies.end_sheet(sheet)?;
+                }
                 sheets_read += 1;
             }
+            Err(misfit) if !source.sheets.is_empty() => return Err(misfit.context(format!("in the sheet `{sheet}`"))),
             Err(misfit) => drop(first_misfit.get_or_insert(misfit)),
         }
     }

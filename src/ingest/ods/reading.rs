@@ -89,6 +89,7 @@ fn options(run: &Run, source: &Source) -> String {
         format!("Conventions {{ encoding: {encoding:?}, date_order: {date_order:?}, decimal_mark: {decimal_mark:?} }}");
     text.extend(quoting.map(|quoting| format!(" quoting {quoting:?}")));
     text.extend(total_rows.map(|total_rows| format!(" total_rows {total_rows:?}")));
+    text.extend(source.sheets.iter().map(|sheet| format!(" sheet {sheet:?}")));
     let of_logs = run.options.log_reading();
     if source.format.is_some() && of_logs != Options::default().log_reading() {
         text += &format!(" {of_logs}");

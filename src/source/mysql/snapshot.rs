@@ -3,7 +3,6 @@
 use std::fmt::Write;
 
 use anyhow::{Context, Result, bail, ensure};
-use csv::StringRecord;
 use itertools::Itertools;
 use mysql::Conn;
 use mysql::prelude::Queryable;
@@ -98,7 +97,7 @@ impl Snapshot {
             }
         }
         let width = selected.len()..=selected.len();
-        let layout = Layout { fields, width, header: StringRecord::new(), raw_text: RawText::None };
+        let layout = Layout::new(fields, width, RawText::None);
 
         let mut query = format!("SELECT {} FROM {}", selected.join(", "), identifier(&table.input.name));
         if let Some(condition) = selection.and_then(|selection| selection.condition_on(table)) {

@@ -66,9 +66,11 @@ fn check_refused(column: &str, values: &str, words: &[&str]) {
 #[test]
 fn money_and_percentages_are_numbers() {
     check("amount", "$1,200.50| $-   |$(5.00)|($5.00)|-$5|500-|US$ 3", "1200.5|0.0|-5.0|-5.0|-5.0|-500.0|3.0");
-    check("amount", "￥5.50|12元|12.5%|(3%)|1,23,456.5", "5.5|12.0|0.125|-0.03|123456.5");
+    check("amount", "￥5.50|12元|1,23,456.5|1.2万|¥3万|-0.5亿元", "5.5|12.0|123456.5|12000.0|30000.0|-50000000.0");
+    check("amount", "12.5%|(3%)|0|N/A", "0.125|-0.03|0.0|null");
+    check("amount", "-3,5 %", "-0.035");
     check("amount", "7 USD|$8", "7.0|8.0");
-    check("amount", "1.200,50 €|-3,5 %|1.200 €", "1200.5|-0.035|1200.0");
+    check("amount", "1.200,50 €|1.200 €", "1200.5|1200.0");
     check("amount", "1|NA|n/a|#N/A|NaN|None|-|无|#DIV/0!", "1.0|null|null|null|null|null|null|null|null");
     assert_eq!(drafted("usd.csv", "sum(sales)"), ["3646.500000"]);
     assert_eq!(drafted("cny.csv", "sum(金额)::DOUBLE"), ["726.0"]);
@@ -85,9 +87,10 @@ fn damaged_ids_are_mended_or_bad() {
     check("customer", "NA|007|17850.0|1.23456E+05|nan", "null|007|17850|123456|null");
     check_refused("customer", "1|12345678901234568.0", &["line 3", "lost digits"]);
     check_refused("customer", "11010519491231002X|1.10105E+17", &["line 3", "lost digits"]);
-    for text in ["1.1|1.10|1.0|1", "NA|US", "NA|NA", "1.0|2.0", "100|NA|100.0|A7", "12E345|100"] {
+    for text in ["1.1|1.10|1.0|1", "NA|US", "NA|NA", "1.0|2.0", "100|100.0|1.1", "12E345|100"] {
         check("customer", text, text);
     }
+    check("customer", "100|NA|100.0|A7", "100|null|100|A7");
     let mut site = Site::sales();
     site.define_sales(&[(r#""text""#, r#""integer""#)]);
     site.write("a.csv", table("customer", "1.10011E+15"));
@@ -152,7 +155,51 @@ fn what_a_log_has_settled_holds_as_it_grows() {
     assert_eq!(grown("at", "25/01/2019", "01/02/2019"), "2019-01-25 00|2019-02-01 00");
     assert_eq!(grown("amount", "5,95", "1.234"), "5.95|1234.0");
     assert_eq!(grown("customer", "100|NA", "US"), "100|NA|US");
-    assert_contains(&grown("amount", "1.234", "5,95"), &["line 3", "--decimal-mark"]);
+
+    let mut site = Site::sales();
+    site.define_sales(&[AS_LOG]);
+    site.write("a.tsv", table("amount", "1.234").replace(';', "\t"));
+    site.ingest(&["a.tsv"]);
+    site.write("a.tsv", table("amount", "1.234|5,95").replace(';', "\t"));
+    site.refuses(&["a.tsv"], &["line 3", "--decimal-mark"]);
+}
+
+#[test]
+fn a_word_for_missing_is_no_customer() {
+    check("customer", "C1|N/A|#N/A|-|None|无|cus_2", "C1|null|null|null|null|null|cus_2");
+    check("customer", "Ann|n/a|#REF!|NaN|<NA>|Nan|NA|None", "Ann|null|null|null|null|Nan|NA|None");
+}
+
+#[test]
+fn three_decimals_need_a_mark_only_where_the_file_hints_at_a_comma() {
+    let read = |rows: &str| {
+        let mut site = Site::sales();
+        site.define_sales(&[("[cubes.sales]", "fee = { type = \"decimal\" }\n[cubes.sales]")]);
+        let separator = rows.chars().find(|letter| ";,\t".contains(*letter)).unwrap().to_string();
+        let rows = rows.replace('|', "\n").replace('@', "2024-03-21");
+        site.write("a.csv", format!("{}\n{rows}\n", ["at", "customer", "amount", "fee"].join(&separator)));
+        site.run(&["a.csv"]).map(|_| stored(&site, "amount")).unwrap_or_else(|error| format!("{error:#}"))
+    };
+    for (rows, expected) in [
+        ("@,a,1.200,1|@,a,12.375,1|@,a,0,1", "1.2|12.375|0.0"),
+        ("@\ta\t1.125\t1|@\ta\t950\t1", "1.125|950.0"),
+        ("21.03.2024;a;1.200;1|22.03.2024;a;0.950;1", "1.2|0.95"),
+        ("21.03.2024;a;1.200;1|22.03.2024;a;950;5.95", "1.2|950.0"),
+        ("21.03.2024;a;1.200;1|22.03.2024;a;950;5,95", "1200.0|950.0"),
+        ("@,a,1.200,1|@,a,3.000,\"5,95\"", "1200.0|3000.0"),
+        ("@,a,\"1,200\",5.95", "1200.0"),
+    ] {
+        assert_eq!(read(rows), expected, "{rows}");
+    }
+    for rows in ["@;a;1.200;1|@;a;12.375;1", "21.03.2024\ta\t1.200\t1", "@,a,1.200,1|@,a,950,1"] {
+        assert_contains(&read(rows), &["line 2: amount `1.200`", "--decimal-mark"]);
+    }
+}
+
+#[test]
+fn percentages_are_not_mixed_with_bare_numbers() {
+    check_refused("amount", "10%|10", &["line 3", "amount", "percent sign"]);
+    check_refused("amount", "0.1|0|20%", &["line 4", "amount", "percent sign"]);
 }
 
 #[test]

@@ -84,6 +84,9 @@ fn a_file_that_cannot_be_a_subject_is_told_why() {
         (b"day,n\n45364,1\n45365.5,2\n", "day numbers"),
         (b"day   n\n2019-07-01   1\n2019-07-02   2\n", "set apart by spaces"),
         (b"day;amount\n01/02/2019;1,234\n", "dmy or mdy. Also, amount \"1,234\" may have a decimal comma"),
+        (b"Datum;Umsatz\n21.03.2024;1.200\n22.03.2024;950\n", "Umsatz \"1.200\" may have a decimal comma"),
+        (b"when,n\n2024-03-01,1\n2024-03-02,2\nsoon,3\n", "In when, \"soon\" is not a time"),
+        (b"date/time,n\n\"Mar 1, 2024 1:05:00 AM PST\",1\n", "1:05:00 AM PST\" ends in the short name of a zone"),
         (b"day,a,A\n2019-07-01,1,2\n", "two columns named a"),
         (b"day,\xb5\xd8\xc7\xf8\n2019-07-01,1\n", "--encoding"),
     ] {

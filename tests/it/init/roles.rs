@@ -115,14 +115,62 @@ fn times_of_day_percentages_and_unit_prices_are_not_summed() {
 
 #[test]
 fn an_orders_total_is_not_summed_over_its_lines() {
-    let rows = (1..=6)
-        .flat_map(|order| [format!("A{order},{},{order},EUR", order + 10), format!("A{order},{},10,USD", order + 10)]);
-    let (sandbox, advice) = subject_of(dated("Order No,Order Total,Line Amount,Currency", rows));
-    assert_contains(
-        &advice,
-        &["Order Total: it repeats on each line of an order", "entity: none", "several currencies"],
-    );
+    let rows =
+        (1..=6).flat_map(|order| [format!("A{order},{},{order}", order + 10), format!("A{order},{},10", order + 10)]);
+    let (sandbox, advice) = subject_of(dated("Order No,Order Total,Line Amount", rows));
+    assert_contains(&advice, &["Order Total: it repeats on each line of an order", "entity: none"]);
     assert_eq!(main_figure(&sandbox, "t"), ("total_line_amount".into(), 81.0));
+}
+
+#[test]
+fn a_column_of_directions_gives_amounts_their_sign() {
+    let (sandbox, advice) = subject_of(dated("收/支,金额", ["收入,¥100.00", "支出,¥30.50", "支出,¥9.50", "/,¥7.00"]));
+    assert_contains(&advice, &["net_金额 (收入 less 支出, by 收/支)"]);
+    let flows = ["t", "trend", "--measures", "net_金额,incoming_金额,outgoing_金额"];
+    assert_eq!(lines(&sandbox.query(&flows)), ["2024-03-13|60|100|40"]);
+    for (header, rows, measure, figure) in [
+        ("Type,Amount", ["Credit,100", "debit,30"], "net_amount", 70.0),
+        ("Type,Amount", ["Credit,100", "Debit,-30"], "total_amount", 70.0),
+        ("Card Type,Amount", ["Credit,100", "Debit,30"], "total_amount", 130.0),
+    ] {
+        let (sandbox, advice) = subject_of(dated(header, rows));
+        assert_eq!(main_figure(&sandbox, "t"), (measure.into(), figure), "{advice}");
+    }
+}
+
+#[test]
+fn no_measure_adds_up_several_currencies() {
+    let rows = ["3900,jpy,26,usd", "11,usd,11,usd", "80,USD,80,usd"];
+    let (sandbox, advice) = subject_of(dated("Amount,Currency,Converted Amount,Converted Currency", rows));
+    assert_contains(&advice, &["measures: total_converted_amount, total_amount_usd, total_amount_jpy, rows\n"]);
+    assert_eq!(main_figure(&sandbox, "t").1, 117.0);
+    for (header, rows, measure, figure) in [
+        ("Amount,Currency", ["3900,JPY", "11,USD", "80,USD"], "total_amount_usd", 91.0),
+        ("Qty,Price,Currency", ["1,3900,JPY", "2,11,USD", "1,80,USD"], "revenue_usd", 102.0),
+        ("原币金额,币种,本位币金额", ["900,日元,45", "10,美元,70", "1,美元,7"], "total_本位币金额", 122.0),
+    ] {
+        let (sandbox, advice) = subject_of(dated(header, rows));
+        assert_contains(&advice, &["several currencies"]);
+        assert_eq!(main_figure(&sandbox, "t"), (measure.into(), figure), "{advice}");
+    }
+}
+
+#[test]
+fn a_figure_that_is_no_measure_is_told_why() {
+    let (sandbox, advice) = subject_of(dated("Amount,Rate,Fee,销售额", ["100 CR,10%,$1,1.2万", "50 DR,10,€1,3500"]));
+    let reasons =
+        ["Amount is no measure, since \"100 CR\" is not a number", "Rate has numbers with and", "both $ and €"];
+    assert_contains(&advice, &reasons);
+    assert_eq!(main_figure(&sandbox, "t"), ("total_销售额".into(), 15500.0));
+}
+
+#[test]
+fn a_total_in_the_place_of_a_date_is_no_row() {
+    for total in ["Total,", "Total,31", "合计,30"] {
+        let (sandbox, advice) = subject_of(dated("Amount", [10, 20]) + total);
+        assert_contains(&advice, &["Read 2 rows"]);
+        assert_eq!(main_figure(&sandbox, "t").1, 30.0);
+    }
 }
 
 #[test]

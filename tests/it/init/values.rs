@@ -2,6 +2,7 @@
 
 use super::{init_and_ingest, main_figure};
 use crate::support::reports::lines;
+use crate::support::workbooks::workbook;
 use crate::support::{Sandbox, assert_contains};
 
 fn with_table(file: &str) -> Sandbox {
@@ -69,4 +70,33 @@ fn what_the_first_export_settled_holds_for_the_next() {
     sandbox.ok(&["ingest", "t", "next.csv"]);
     let by_month = ["t", "trend", "--grain", "month", "--measures", "total_amount"];
     assert_eq!(lines(&sandbox.query(&by_month)), ["2019-01|5.95", "2019-02|1.234"]);
+}
+
+#[test]
+fn a_merged_amount_is_summed_once() {
+    let orders = (1..=6).map(|order| format!("|{order},2024-03-13,A,10{order}|,,B,")).collect::<String>();
+    let ranges = ['A', 'B', 'D'].map(|at| [2, 4, 6, 8, 10, 12].map(|row| format!("{at}{row}:{at}{}", row + 1)));
+    let ranges: Vec<&str> = ranges.iter().flatten().map(String::as_str).collect();
+    for name in ["Amount", "Umsatz"] {
+        let sandbox = Sandbox::new();
+        sandbox.write("t.xlsx", workbook(&[("Sheet", &format!("Order ID,Date,Item,{name}{orders}"))], &ranges));
+        let advice = init_and_ingest(&sandbox, &["t.xlsx"]);
+        let measure = format!("total_{}", name.to_lowercase());
+        assert_eq!(sandbox.query(&["t", "trend", "--measures", &measure])["totals"][&measure], 621.0, "{advice}");
+    }
+}
+
+#[test]
+fn each_remedy_that_it_names_is_a_flag_of_its_own() {
+    let sandbox = Sandbox::new();
+    sandbox.write("t.csv", "date,item,amount\n2024-03-01,\"Big TV,10\n2024-03-02,Pipe 5\",20\n2024-03-03,Nut,30\n");
+    assert_contains(&sandbox.fails(&["init", "t.csv"]), &["line 2", "--quoting"]);
+    init_and_ingest(&sandbox, &["t.csv", "--quoting", "none"]);
+    assert_eq!(main_figure(&sandbox, "t").1, 60.0);
+
+    let rows = "date,amount|2024-03-01,10|2024-03-02,25";
+    sandbox.write("book.xlsx", workbook(&[("March", rows), ("Backup", rows)], &[]));
+    assert_contains(&sandbox.fails(&["init", "book.xlsx"]), &["`Backup`", "--sheet"]);
+    init_and_ingest(&sandbox, &["book.xlsx", "--sheet", "March"]);
+    assert_eq!(main_figure(&sandbox, "book").1, 35.0);
 }

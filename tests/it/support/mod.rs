@@ -4,6 +4,7 @@ pub mod chats;
 pub mod questions;
 pub mod reports;
 mod server;
+pub mod workbooks;
 
 use std::path::{Path, PathBuf};
 use std::process::Command;

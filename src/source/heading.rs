@@ -1,4 +1,4 @@
-//! What a column's English or Chinese name says about it.
+//! What a column's English or Chinese name says about it. Merged cells and `init` go by that.
 
 use heck::ToSnakeCase;
 
