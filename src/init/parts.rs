@@ -39,13 +39,18 @@ pub struct Direction {
     pub formula: String,
 }
 
-/// One part for each currency that the amount has, the most frequent first.
+/// One part for each currency that the amount has, the most frequent first, and one for rows that name none.
 pub fn currencies(amount: &Field, fields: &[Field]) -> Vec<Part> {
     let Some(currency) = mixed_currency(amount, fields) else { return vec![Part::default()] };
     let labels = currency.column.labels().sorted_by_key(|(_, rows)| Reverse(*rows));
     let part =
         |(label, _): (&str, u64)| Part { label: Some(label.to_owned()), condition: Some(is_among(currency, &[label])) };
-    labels.take(MOST_CURRENCIES).map(part).collect()
+    let mut parts = labels.take(MOST_CURRENCIES).map(part).collect_vec();
+    if currency.column.labels().map(|(_, rows)| rows).sum::<u64>() < amount.column.present {
+        let condition = Some(format!("{} IS NULL", identifier(&currency.name)));
+        parts.push(Part { label: Some("unknown".to_owned()), condition });
+    }
+    parts
 }
 
 /// The column that gives the amount several currencies. `Converted Amount` goes with `Converted Currency`.

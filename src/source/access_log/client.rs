@@ -16,7 +16,11 @@ const PRIVATE: &str = "10.0.0.0/8,172.16.0.0/12,192.168.0.0/16,100.64.0.0/10,127
 /// The networks whose word on the client is believed.
 #[derive(Clone, Debug, Deserialize)]
 #[serde(try_from = "Listed")]
-pub struct TrustedProxies(Vec<IpNet>);
+pub struct TrustedProxies {
+    networks: Vec<IpNet>,
+    /// Whether the user has said nothing about them.
+    pub(super) is_default: bool,
+}
 
 #[derive(Deserialize)]
 #[serde(untagged, expecting = "expected a list of networks")]
@@ -27,7 +31,7 @@ enum Listed {
 
 impl TrustedProxies {
     pub(super) fn contains(&self, address: IpAddr) -> bool {
-        self.0.iter().any(|network| network.contains(&address))
+        self.networks.iter().any(|network| network.contains(&address))
     }
 
     /// The last address that is not trusted, or else the first, in one spelling and without a port.
@@ -67,7 +71,7 @@ fn without_port(text: &str) -> &str {
 
 impl Default for TrustedProxies {
     fn default() -> TrustedProxies {
-        PRIVATE.parse().expect("valid networks")
+        TrustedProxies { is_default: true, ..PRIVATE.parse().expect("valid networks") }
     }
 }
 
@@ -79,7 +83,7 @@ impl FromStr for TrustedProxies {
         for item in list.split([',', ' ']) {
             match (item, item.parse::<IpNet>().or_else(|_| item.parse::<IpAddr>().map(IpNet::from))) {
                 ("" | "none", _) => {}
-                ("private", _) => networks.extend(TrustedProxies::default().0),
+                ("private", _) => networks.extend(TrustedProxies::default().networks),
                 (_, Ok(network)) => networks.push(network),
                 (_, Err(_)) => {
                     return Err(format!(
@@ -88,7 +92,7 @@ impl FromStr for TrustedProxies {
                 }
             }
         }
-        Ok(TrustedProxies(IpNet::aggregate(&networks)))
+        Ok(TrustedProxies { networks: IpNet::aggregate(&networks), is_default: false })
     }
 }
 
@@ -106,6 +110,6 @@ impl TryFrom<Listed> for TrustedProxies {
 /// The same for every way to list the same addresses.
 impl fmt::Display for TrustedProxies {
     fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
-        write!(formatter, "{}", self.0.iter().format(","))
+        write!(formatter, "{}", self.networks.iter().format(","))
     }
 }

@@ -8,6 +8,7 @@ use super::agent::Agent;
 use super::entry::{Entry, Field};
 use super::escapes::unescaped;
 use super::geoip::Place;
+use super::relays::Relays;
 use super::{LogOptions, urls};
 
 /// The first tells a line from others, and has no name.
@@ -45,6 +46,7 @@ pub struct Columns {
     hosts: Remembered<String>,
     places: Remembered<Result<Place>>,
     nowhere: Place,
+    pub relays: Relays,
 }
 
 impl Columns {
@@ -59,6 +61,7 @@ impl Columns {
         let (method, target, protocol) = entry.request();
         let (target, referrer) = (unescaped(&target), unescaped(entry[Field::Referrer]));
         let client = options.proxies.client(entry[Field::Peer], entry[Field::Forwarded]);
+        self.relays.add(&client, entry[Field::Forwarded], &options.proxies);
         let header = unescaped(entry[Field::Agent]);
         let agent = self.agents.get(&header, Agent::parse);
         let host = match entry[Field::Host] {

@@ -13,6 +13,7 @@ mod geoip;
 mod ip2region;
 mod json;
 mod lines;
+mod relays;
 mod template;
 mod trailing;
 mod urls;
@@ -85,6 +86,7 @@ pub(super) fn read(input: &Input, mut text: Text, options: &LogOptions, take: &m
     }
     if !is_resumed {
         fit.check(options)?;
+        columns.relays.check()?;
     }
     Ok((is_resumed || fit.requests > 0).then_some(whole_lines))
 }

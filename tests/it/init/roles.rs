@@ -156,6 +156,12 @@ fn no_measure_adds_up_several_currencies() {
 }
 
 #[test]
+fn an_amount_without_a_currency_is_not_lost() {
+    let (sandbox, _) = subject_of(dated("Amount,Currency", ["3900,JPY", "11,USD", "80,"]));
+    assert_eq!(lines(&sandbox.query(&["t", "trend", "--measures", "total_amount_unknown"])), ["2024-03-13|80"]);
+}
+
+#[test]
 fn a_figure_that_is_no_measure_is_told_why() {
     let (sandbox, advice) = subject_of(dated("Amount,Rate,Fee,销售额", ["100 CR,10%,$1,1.2万", "50 DR,10,€1,3500"]));
     let reasons =

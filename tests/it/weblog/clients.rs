@@ -125,3 +125,17 @@ fn a_last_line_waits_for_a_forwarded_address_after_other_fields() {
         assert_eq!(stored(&site, "ip"), ["203.0.113.1", "203.0.113.22"][..rows]);
     }
 }
+
+#[test]
+fn a_cdn_is_not_taken_for_the_only_visitor() {
+    for (peer, hop) in [("198.51.100.7", ""), ("10.0.0.9", ", 198.51.100.7")] {
+        let mut site = site("UTC");
+        site.write("access.log", (1..=3).map(|client| main_line(peer, &format!("203.0.113.{client}{hop}"))).join(""));
+        site.refuses(&["access.log"], &["such as 198.51.100.7", "--trusted-proxies"]);
+        for (proxies, visitors) in [("private", 1), ("private,198.51.100.0/24", 3)] {
+            site.request.options.trusted_proxies = proxies.parse().unwrap();
+            site.ingest(&["access.log"]);
+            assert_eq!(stored(&site, "ip").iter().unique().count(), visitors);
+        }
+    }
+}
