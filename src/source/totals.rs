@@ -7,7 +7,7 @@ use chrono_tz::Tz;
 use indicatif::ProgressBar;
 use itertools::Itertools;
 
-use super::wholes::Wholes;
+use super::wholes::{MOST_LEVELS, Wholes};
 use super::{Conventions, DecimalMark, Flaw, Layout, Reading, Record, SourceFile, Value};
 use crate::model::{Source, TotalRows};
 
@@ -131,7 +131,20 @@ pub(super) fn find(file: &SourceFile, reading: &Reading, has_labels: bool) -> Re
         let decimal_mark = Some(if has_comma { DecimalMark::Comma } else { DecimalMark::Point });
         found = by_labels(file, Conventions { decimal_mark, ..given })?;
     }
-    let Some(mut wholes) = Wholes::new(file.input.source, &reading.columns) else { return Ok(found) };
+    // One level of totals may hide another.
+    for _ in 0..MOST_LEVELS {
+        let before = found.lines.len();
+        by_numbers(file, reading, &mut found)?;
+        if found.lines.len() == before {
+            break;
+        }
+    }
+    Ok(found)
+}
+
+fn by_numbers(file: &SourceFile, reading: &Reading, found: &mut Found) -> Result<()> {
+    let given = reading.conventions;
+    let Some(mut wholes) = Wholes::new(file.input.source, &reading.columns) else { return Ok(()) };
     file.read(given, &ProgressBar::hidden(), &mut |layout, line, record| {
         if !found.lines.contains(&line) {
             wholes.add(layout, line, record);
@@ -140,7 +153,7 @@ pub(super) fn find(file: &SourceFile, reading: &Reading, has_labels: bool) -> Re
     })?;
     let labels = wholes.found();
     if labels.is_empty() {
-        return Ok(found);
+        return Ok(());
     }
     file.read(given, &ProgressBar::hidden(), &mut |layout, line, record| {
         for whole in labels.iter().filter(|whole| wholes.is_row_of(whole, layout, record)) {
@@ -148,8 +161,7 @@ pub(super) fn find(file: &SourceFile, reading: &Reading, has_labels: bool) -> Re
             if is_total { &mut found.lines } else { &mut found.doubtful }.insert(line);
         }
         Ok(())
-    })?;
-    Ok(found)
+    })
 }
 
 /// A labelled row is a total if one of its numbers is the sum of the rows from it up or down to another such row, or

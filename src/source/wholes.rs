@@ -28,7 +28,7 @@ const CHINESE_WORDS: [&str; 14] = [
     "总额",
 ];
 /// Subtotals on several levels hold the rest that many times.
-const MOST_LEVELS: i128 = 3;
+pub(super) const MOST_LEVELS: i128 = 3;
 /// Sums of few steps meet by chance, as 10 + 20 and 30 do. Rows in no particular place or time need many.
 const SOME_STEPS: u128 = 10;
 const MANY_STEPS: u128 = 1000;
@@ -174,26 +174,30 @@ impl Wholes {
     fn judge_number(&self, part: &Part, number: usize, is_named: bool) -> Verdict {
         let (own, all) = (part.sums[number], self.all.sums[number]);
         let (rest, rest_rows) = (all.units - own.units, all.rows - own.rows);
-        if rest_rows <= own.rows || own.units.abs() <= TOLERANCE {
+        if rest_rows < own.rows.max(2) || own.units.abs() <= TOLERANCE {
             return Verdict::Data;
         }
         let steps = own.units.unsigned_abs() / u128::from(self.numbers[number].step);
         let is_at_an_end = own.rows == 1 && [self.all.first_line, self.all.last_line].contains(&part.first_line);
-        let holds_the_rest = |times: i128| (own.units - times * rest).abs() <= TOLERANCE;
-        let holds_it_in_place = |times: i128| {
-            let at_each_time = own.by_time == all.by_time.wrapping_sub(own.by_time).wrapping_mul(times as u64);
-            holds_the_rest(times) && (at_each_time || is_at_an_end && times == 1)
+        let rest_by_time = all.by_time.wrapping_sub(own.by_time);
+        // Whether its own sum is to the rest as `share` is to `of`.
+        let holds = |share: i128, of: i128| (of * own.units - share * rest).abs() <= TOLERANCE;
+        let holds_in_place = |share: i128, of: i128| {
+            let at_each_time = own.by_time.wrapping_mul(of as u64) == rest_by_time.wrapping_mul(share as u64);
+            holds(share, of) && (at_each_time || is_at_an_end && share == 1)
         };
         if is_named {
             let levels = if steps >= SOME_STEPS { MOST_LEVELS } else { 1 };
-            if (1..=levels).any(holds_it_in_place) {
+            if (1..=levels).any(|times| holds_in_place(times, 1)) {
                 return Verdict::Total;
             }
             // A report may round each figure.
             let is_near = 100 * (own.units - rest).abs() <= rest.abs();
-            return if is_near { Verdict::Doubtful } else { Verdict::Data };
+            // Beside subtotals, a total is a part of the rest.
+            let is_above_subtotals = steps >= SOME_STEPS && (2..=MOST_LEVELS).any(|times| holds_in_place(1, times));
+            return if is_near || is_above_subtotals { Verdict::Doubtful } else { Verdict::Data };
         }
-        let is_no_chance = steps >= SOME_STEPS && holds_it_in_place(1) || steps >= MANY_STEPS && holds_the_rest(1);
+        let is_no_chance = steps >= SOME_STEPS && holds_in_place(1, 1) || steps >= MANY_STEPS && holds(1, 1);
         if is_no_chance && rest_rows >= (2 * own.rows).max(3) { Verdict::Doubtful } else { Verdict::Data }
     }
 

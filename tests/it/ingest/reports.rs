@@ -53,6 +53,7 @@ fn a_row_that_holds_as_much_as_all_others_needs_a_choice_whatever_its_label() {
         "@,,70|@,a,11|@,b,19|@,c,40",
         "@,a,11|@,b,19|@,集团,30|2019-07-02,a,15|2019-07-02,b,25|2019-07-02,集团,40",
         "@,a,11|@,b,19|@,c,40|@,全部,70.1",
+        "@,全国,70|@,,30|@,a,11|@,b,19|@,,40|@,c,15|@,d,25",
     ] {
         let mut site = Site::sales();
         write(&site, rows);
@@ -76,6 +77,14 @@ fn sums_that_meet_by_chance_are_data() {
         site.ingest(&["a.csv"]);
         assert_eq!(site.rows(SUM), [expected], "{rows}");
     }
+}
+
+#[test]
+fn the_total_of_one_region_repeats_it_each_day() {
+    let site = Site::sales();
+    write(&site, "@,a,30|@,All,30|2019-07-02,a,40|2019-07-02,All,40");
+    site.ingest(&["a.csv"]);
+    assert_eq!(site.rows(SUM), ["2|70"]);
 }
 
 #[test]
