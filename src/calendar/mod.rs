@@ -6,8 +6,8 @@ mod interval;
 mod period;
 mod span;
 
-pub use coverage::Coverage;
+pub use coverage::{Coverage, Loaded};
 pub use grain::Grain;
-pub use interval::{Interval, Moment};
+pub use interval::{Interval, MICROS_PER_SECOND, Moment};
 pub use period::{BadPeriod, Period};
 pub use span::{Hour, MICROS_PER_HOUR, Span};

@@ -2,6 +2,8 @@ use chrono::{DateTime, Datelike, FixedOffset, Months, NaiveDate, NaiveDateTime, 
 use chrono_tz::Tz;
 use serde::{Deserialize, Serialize};
 
+use super::Interval;
+
 pub const MICROS_PER_HOUR: i64 = 3_600_000_000;
 
 /// The start of a wall-clock hour, counted from 1970-01-01 00:00.
@@ -103,13 +105,7 @@ impl Span {
 
     /// The same hours as the fewest spans, in order.
     pub fn merge(spans: impl IntoIterator<Item = Span>) -> Vec<Span> {
-        let mut merged: Vec<Span> = Vec::new();
-        for span in itertools::sorted(spans).filter(|span| !span.is_empty()) {
-            match merged.last_mut() {
-                Some(last) if span.start <= last.end => last.end = last.end.max(span.end),
-                _ => merged.push(span),
-            }
-        }
-        merged
+        let spans = spans.into_iter().map(Interval::from);
+        Interval::merge(spans).into_iter().map(Interval::span).collect()
     }
 }

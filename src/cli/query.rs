@@ -18,7 +18,7 @@ pub struct Args {
 /// A report's parameters, as in the HTTP API.
 #[derive(clap::Args, serde::Serialize)]
 pub struct Question {
-    /// 2019, 2019-Q3, 2019-07, 2019-W27, 2019-07-01 or 2019-07-01T09
+    /// 2019, 2019-Q3, 2019-07, 2019-W27, 2019-07-01, 2019-07-01T09, today or yesterday
     #[arg(long, visible_alias = "date")]
     period: Option<String>,
     /// The first period, included
@@ -27,7 +27,7 @@ pub struct Question {
     /// The last period, included
     #[arg(long, value_name = "PERIOD")]
     to: Option<String>,
-    /// 24h, 7d or 4w, ending at --to or at the newest loaded day
+    /// 24h, 7d or 4w, ending at --to or with the newest loaded hour or day
     #[arg(long, value_name = "LENGTH")]
     last: Option<String>,
     /// hour, day, week, month, quarter, year or all
@@ -49,7 +49,7 @@ pub struct Question {
     limit: Option<String>,
     #[arg(long)]
     offset: Option<String>,
-    /// previous or year
+    /// previous, week or year
     #[arg(long)]
     compare: Option<String>,
     /// A filter, such as province=广东 or page.starts_with=/a, or any other parameter. May be repeated
@@ -71,6 +71,9 @@ fn pair(text: &str) -> Result<(String, String), &'static str> {
 
 pub fn run(args: Args, settings: &Settings) -> Result<()> {
     let answer = args.question.ask(&args.subject, &args.report, settings)?;
+    if let Some(caveat) = answer.caveat() {
+        tracing::warn!("{caveat}");
+    }
     super::print(match args.format {
         Output::Table => format!("{}\n", table(&answer)).into_bytes(),
         Output::Json => [answer.render(Format::Json), b"\n".to_vec()].concat(),

@@ -6,7 +6,7 @@ use itertools::Itertools;
 
 use crate::cube::Layout;
 use crate::ingest::{RejectCounts, reject_counts};
-use crate::query::{CoverageMeta, Dates};
+use crate::query::CoverageMeta;
 use crate::settings::Settings;
 use crate::warehouse::catalog::{self, StoredSubject};
 use crate::warehouse::history::{LastRun, last_runs};
@@ -43,13 +43,19 @@ pub fn run(settings: &Settings) -> Result<()> {
                 Some(_) => format!("built on Spark, {} entries", count(&db, &layout.entries_table())?),
                 None => format!("{} rows", count(&db, &layout.coded_table())?),
             };
-            let Some(CoverageMeta { from, to, gaps }) = coverage.get(name).and_then(CoverageMeta::new) else {
+            let coverage = coverage.get(name).cloned().unwrap_or_default();
+            let Some(CoverageMeta { from, to, until, .. }) = CoverageMeta::new(&coverage, timezone) else {
                 writeln!(out, "Cube       {name}: no rows")?;
                 continue;
             };
-            writeln!(out, "Cube       {name}: {rows}, {from} to {to}")?;
-            gaps.iter()
-                .try_for_each(|Dates { from, to }| writeln!(out, "  Gap      {from} to {to}: no source covered it"))?;
+            writeln!(out, "Cube       {name}: {rows}, {from} to {to}, loaded until {until}")?;
+            for hole in coverage.holes() {
+                let (from, to) = match hole.whole_days().filter(|&days| hole == days.into()) {
+                    Some(days) => (days.start.date().to_string(), days.last().date().to_string()),
+                    None => (hole.start.time().to_string(), hole.end.time().to_string()),
+                };
+                writeln!(out, "  Gap      {from} to {to}: no source covered it")?;
+            }
         }
         for table in subject.tables.keys() {
             writeln!(out, "Table      {table}: {} rows", count(&db, &identifier(table))?)?;

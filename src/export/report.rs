@@ -30,6 +30,9 @@ pub(super) fn ask(
     let cube = snapshot.cube(cube)?;
     let periods = periods(cube, range, grain)?;
     let answer = plan.run(&snapshot, Limits::NONE)?;
+    if let Some(caveat) = answer.caveat() {
+        tracing::warn!("{caveat}");
+    }
 
     // The stamp takes the place of `period` and `time`.
     let first = if grain == Grain::All { 0 } else { 2 };
@@ -65,12 +68,11 @@ pub(super) fn ask(
 
 /// The buckets that the warehouse can speak for, by their labels. The destination may have the only rows of others.
 fn periods(cube: &ServedCube, range: Span, grain: Grain) -> Result<HashMap<String, Span>> {
-    let loaded = cube.loaded_span()?;
-    let Dates { from, to } = loaded.into();
-    ensure!(cube.coverage.touches(range), "no day of that range is loaded. Ingest it, or ask within {from} to {to}");
-    let range = range.overlap(loaded).filter(|_| grain != Grain::All).unwrap_or(range);
-    let buckets = grain.buckets(range).filter(|bucket| cube.coverage.touches(*bucket));
-    Ok(buckets.map(|bucket| (label(bucket, grain), bucket)).collect())
+    let Dates { from, to } = cube.loaded_span()?.into();
+    let buckets = cube.coverage.buckets(grain, range);
+    ensure!(!buckets.is_empty(), "no day of that range is loaded. Ingest it, or ask within {from} to {to}");
+    let buckets = if grain == Grain::All { vec![range] } else { buckets };
+    Ok(buckets.into_iter().map(|bucket| (label(bucket, grain), bucket)).collect())
 }
 
 /// One day has the same label as a range and as a bucket.

@@ -2,12 +2,14 @@
 
 use anyhow::{Result, bail};
 use bytesize::ByteSize;
+use chrono_tz::Tz;
 use duckdb::Connection;
 use itertools::Itertools;
 
-use crate::calendar::{Coverage, Grain, Period, Span};
+use crate::calendar::{Coverage, Grain, Loaded, Period, Span};
 use crate::cube::detail;
 use crate::model::{Cube, Subject, TableColumn};
+use crate::query::CoverageMeta;
 use crate::warehouse::catalog::{self, StoredSubject};
 use crate::warehouse::sql::{self, INTERNAL, identifier};
 
@@ -74,6 +76,7 @@ impl Rows {
         } else {
             return Ok(Rows::whole(name, all));
         };
+        stored.coverage.get(cube).inspect(|coverage| warn_unless_whole(name, coverage, stored.timezone));
         let replaces = Replaces::Periods {
             column: index.last().cloned().unwrap_or_default(),
             periods: stored.coverage.get(cube).map(covered_years).unwrap_or_default(),
@@ -118,10 +121,15 @@ fn slices(db: &Connection, subject: &Subject, cube: &Cube, memory_limit: ByteSiz
     Ok(conditions.map(|on_days| format!("FROM {rows} WHERE {on_days}")).collect())
 }
 
+/// The rows themselves don't say which of their periods are unfinished.
+fn warn_unless_whole(table: &str, coverage: &Coverage, zone: Tz) {
+    let is_partial = coverage.extent().is_some_and(|days| coverage.of(days) != Loaded::Whole);
+    if let Some(loaded) = CoverageMeta::new(coverage, zone).filter(|_| is_partial) {
+        tracing::warn!("Not all days of {table} are loaded whole. The data runs {loaded}");
+    }
+}
+
 fn covered_years(coverage: &Coverage) -> Vec<String> {
-    let Some(extent) = coverage.extent() else { return Vec::new() };
-    let next = |year: &Period| Some(Period::holding(Grain::Year, year.span().end));
-    let years = std::iter::successors(Some(Period::holding(Grain::Year, extent.start)), next);
-    let years = years.take_while(|year| year.start < extent.end).filter(|year| coverage.touches(year.span()));
-    years.map(|year| year.to_string()).collect()
+    let years = coverage.extent().map(|extent| coverage.buckets(Grain::Year, extent)).unwrap_or_default();
+    years.iter().map(|year| Period::holding(Grain::Year, year.start).to_string()).collect()
 }

@@ -90,8 +90,10 @@ fn key_of_url(request: &HttpRequest, snapshot: &Snapshot, route: Route) -> Resul
             Code::InvalidParameter.because(format!("`{name}` is not in UTF-8. Percent-encode the URL as UTF-8"))
         );
     }
-    let key = key(request, snapshot, route, Parameters::from_pairs(pairs())?)?;
-    let known = request.app_data::<KnownUrls>().filter(|_| !accepts_csv(request));
+    let parameters = Parameters::from_pairs(pairs())?;
+    let is_lasting = !accepts_csv(request) && !parameters.depends_on_clock();
+    let key = key(request, snapshot, route, parameters)?;
+    let known = request.app_data::<KnownUrls>().filter(|_| is_lasting);
     known.inspect(|known| known.insert(request.uri(), key.clone()));
     Ok(key)
 }

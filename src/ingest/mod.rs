@@ -1,5 +1,6 @@
 //! One run of `tallycube ingest`: sources to ODS, each cube from ODS, and a new snapshot.
 
+mod coverage;
 pub mod cube;
 mod ods;
 mod options;
@@ -19,7 +20,7 @@ use itertools::Itertools;
 
 use self::cube::{Changes, Updated};
 use self::ods::ledger::Ledger;
-use crate::calendar::{Coverage, Span};
+use crate::calendar::Span;
 use crate::model::{Definition, Subject};
 use crate::warehouse::Draft;
 use crate::warehouse::catalog::{self, StoredSubject};
@@ -151,10 +152,10 @@ fn update_cubes(
     subjects
         .extend(stored.iter().filter(|other| other.subject.name != subjects[0].subject.name).cloned().collect_vec());
     let mut updated = cube::update(db, &subjects, changes, progress)?;
-    let mut covered = HashMap::new();
+    let mut ledgers = HashMap::new();
     for StoredSubject { subject, .. } in &subjects {
         if updated.iter().any(|cube| cube.subjects_read.contains(&subject.name)) {
-            covered.insert(subject.name.clone(), Ledger::read(db, subject)?.covered());
+            ledgers.insert(subject.name.clone(), Ledger::read(db, subject)?);
         }
     }
     let (mut summaries, mut has_changed) = (Vec::new(), false);
@@ -164,12 +165,12 @@ fn update_cubes(
             continue;
         }
         stored.coverage.retain(|name, _| stored.subject.cubes.contains_key(name));
-        for Updated { name, subjects_read, has_changed_by_itself, built, .. } in own {
-            let covered = subjects_read.iter().flat_map(|subject| covered[subject].clone()).collect();
-            let coverage = if stored.subject.cubes[&name].sparse { Coverage::of_sparse } else { Coverage::new };
-            let coverage = coverage(built.days_with_rows, covered);
+        for cube in own {
+            let coverage = coverage::of_updated(db, stored, &cube, &ledgers)?;
+            let Updated { name, has_changed_by_itself, built, .. } = cube;
             let earlier = stored.coverage.insert(name.clone(), coverage.clone());
-            has_changed |= has_changed_by_itself || earlier.as_ref() != Some(&coverage);
+            // A pull that finds nothing new is worth one snapshot an hour.
+            has_changed |= has_changed_by_itself || earlier.is_none_or(|earlier| !earlier.is_about(&coverage));
             summaries.push(CubeSummary { name, coverage, rebuilt_days: built.rebuilt_days, tables: built.tables });
         }
         catalog::save_subject(db, stored)?;

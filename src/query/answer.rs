@@ -2,10 +2,9 @@ use std::fmt;
 use std::sync::Arc;
 
 use serde::Serialize;
-use utoipa::ToSchema;
 
-use super::{Column, Selection, ServedCube, Snapshot, TableMeta};
-use crate::calendar::{Coverage, Grain, Hour, Period, Span};
+use super::{AnswerMeta, Column, ServedCube, TableMeta};
+use crate::calendar::{Grain, Hour, Period};
 use crate::engine::Field;
 use crate::model::NOT_SET;
 
@@ -50,6 +49,11 @@ pub enum Value {
 impl Answer {
     pub fn rows(&self) -> impl Iterator<Item = &[Value]> {
         self.values.chunks(self.columns.len())
+    }
+
+    /// See [`AnswerMeta::caveat`].
+    pub fn caveat(&self) -> Option<String> {
+        if let Meta::Cube(meta) = &self.meta { meta.caveat() } else { None }
     }
 }
 
@@ -97,95 +101,6 @@ impl fmt::Display for Value {
             }
             Value::Float(value) => value.fmt(out),
             Value::Text(text) | Value::Time { text, .. } => out.write_str(text),
-        }
-    }
-}
-
-/// What was asked, and of which data.
-#[derive(Debug, Serialize, ToSchema)]
-pub struct AnswerMeta {
-    /// The range's first day, or its first hour where it is not made of whole days.
-    #[schema(example = "2019-07-01")]
-    pub from: String,
-    /// The range's last day or hour, included.
-    #[schema(example = "2019-07-31")]
-    pub to: String,
-    pub grain: Grain,
-    #[schema(example = "Asia/Shanghai")]
-    pub timezone: String,
-    /// The number of rows before `limit` and `offset`.
-    pub total_rows: u64,
-    pub coverage: CoverageMeta,
-    /// The range that the `_previous` values come from.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    #[schema(nullable = false)]
-    pub compare: Option<Dates>,
-    /// Changes with every published snapshot.
-    pub data_version: String,
-    pub source: Source,
-}
-
-/// Whether the rows were read from precomputed cubes or counted from the detail rows. Both are exact.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, ToSchema)]
-#[serde(rename_all = "lowercase")]
-#[schema(as = AnswerSource)]
-pub enum Source {
-    Rollup,
-    Scan,
-}
-
-/// The first and the last loaded day, and the days between that no source covered.
-#[derive(Debug, Serialize, ToSchema)]
-#[schema(as = Coverage)]
-pub struct CoverageMeta {
-    pub from: String,
-    pub to: String,
-    pub gaps: Vec<Dates>,
-}
-
-/// Both are included.
-#[derive(Debug, Serialize, ToSchema)]
-pub struct Dates {
-    pub from: String,
-    pub to: String,
-}
-
-impl AnswerMeta {
-    pub(super) fn new(
-        snapshot: &Snapshot,
-        cube: &ServedCube,
-        selection: &Selection,
-        grain: Grain,
-        total_rows: usize,
-    ) -> AnswerMeta {
-        let Dates { from, to } = selection.span().into();
-        AnswerMeta {
-            from,
-            to,
-            grain,
-            timezone: cube.timezone().name().to_owned(),
-            total_rows: total_rows as u64,
-            coverage: CoverageMeta::new(&cube.coverage).expect("a selection is only made of a cube with rows"),
-            compare: None,
-            data_version: snapshot.stamp.data_version.clone(),
-            source: Source::Scan,
-        }
-    }
-}
-
-impl CoverageMeta {
-    pub fn new(coverage: &Coverage) -> Option<CoverageMeta> {
-        let Dates { from, to } = coverage.extent()?.into();
-        Some(CoverageMeta { from, to, gaps: coverage.gaps().map(Dates::from).collect() })
-    }
-}
-
-impl From<Span> for Dates {
-    fn from(span: Span) -> Dates {
-        let grain = if span.is_whole_days() { Grain::Day } else { Grain::Hour };
-        Dates {
-            from: Period::holding(grain, span.start).to_string(),
-            to: Period::holding(grain, span.last()).to_string(),
         }
     }
 }

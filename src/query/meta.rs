@@ -7,7 +7,7 @@ use utoipa::ToSchema;
 
 use super::CoverageMeta;
 use super::precomputed::{self, SetMeta};
-use crate::calendar::Grain;
+use crate::calendar::{Coverage, Grain};
 use crate::cube::Layout;
 use crate::model::{
     Aggregate, Analysis, AnalysisKind, Chart, Cube, DimensionType, MeasureFormat, Report, SHARE, Title,
@@ -40,6 +40,8 @@ pub struct CubeMeta {
     #[serde(skip_serializing_if = "Option::is_none")]
     #[schema(nullable = false)]
     pub coverage: Option<CoverageMeta>,
+    /// False where its times are dates. It then takes neither the grain `hour` nor a range of hours.
+    pub has_hours: bool,
     pub dimensions: Vec<DimensionMeta>,
     pub measures: Vec<MeasureMeta>,
     /// The measures that head a dashboard.
@@ -128,14 +130,15 @@ impl CubeMeta {
         let offers = |name: &String, of: fn(&SetMeta) -> &[String]| {
             sets.as_ref().is_none_or(|sets| sets.iter().any(|set| of(set).contains(name)))
         };
+        let coverage = stored.coverage.get(name);
+        let has_hours = coverage.is_none_or(Coverage::has_hours);
+        let dimensions = cube.dimensions.iter().filter(|it| has_hours || it.1.kind != DimensionType::HourOfDay);
         let dimensions =
-            cube.dimensions.iter().filter(|it| offers(it.0, |set| &set.dimensions)).map(|(name, dimension)| {
-                DimensionMeta {
-                    name: name.clone(),
-                    title: Title::or_name(&dimension.title, name),
-                    kind: dimension.kind,
-                    attributes: dimension.attributes.clone(),
-                }
+            dimensions.filter(|it| offers(it.0, |set| &set.dimensions)).map(|(name, dimension)| DimensionMeta {
+                name: name.clone(),
+                title: Title::or_name(&dimension.title, name),
+                kind: dimension.kind,
+                attributes: dimension.attributes.clone(),
             });
         let measures =
             cube.measures.iter().filter(|it| offers(it.0, |set| &set.measures)).map(|(name, measure)| MeasureMeta {
@@ -147,7 +150,8 @@ impl CubeMeta {
         CubeMeta {
             name: name.to_owned(),
             title: Title::or_name(&cube.title, name),
-            coverage: stored.coverage.get(name).and_then(CoverageMeta::new),
+            coverage: coverage.and_then(|it| CoverageMeta::new(it, stored.timezone)),
+            has_hours,
             dimensions: dimensions.collect(),
             measures: measures.collect(),
             headline: cube.headline.iter().filter(|name| offers(name, |set| &set.measures)).cloned().collect(),
@@ -159,12 +163,14 @@ impl CubeMeta {
 }
 
 impl ReportMeta {
-    /// `None` for a report that a cube built on Spark can't answer.
+    /// `None` for a report that its cube can't answer, for want of hours or because Spark built it.
     fn new(name: &str, report: &Report, cube: &CubeMeta, stored: &StoredSubject) -> Option<ReportMeta> {
         let is_offered = |by: &[String]| {
             let has = |set: &SetMeta| report.measures.iter().all(|name| name == SHARE || set.measures.contains(name));
             let fits = |set: &SetMeta| set.dimensions.iter().sorted().eq(by.iter().sorted()) && has(set);
-            cube.precomputed.as_ref().is_none_or(|sets| report.analysis.is_none() && sets.iter().any(fits))
+            let is_listed = |name: &String| cube.dimensions.iter().any(|dimension| dimension.name == *name);
+            (cube.has_hours || report.grain != Grain::Hour && by.iter().all(is_listed))
+                && cube.precomputed.as_ref().is_none_or(|sets| report.analysis.is_none() && sets.iter().any(fits))
         };
         let levels = report.levels.iter().filter(|(_, by)| is_offered(by));
         Some(ReportMeta {

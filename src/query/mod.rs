@@ -2,6 +2,7 @@
 
 mod aggregate;
 mod answer;
+mod answer_meta;
 pub mod behaviour;
 mod column;
 mod days;
@@ -18,7 +19,8 @@ mod snapshot;
 mod table_rows;
 
 pub use aggregate::{Aggregation, Order};
-pub use answer::{Answer, AnswerMeta, CoverageMeta, Dates, Source, Value};
+pub use answer::{Answer, Value};
+pub use answer_meta::{AnswerMeta, ComparedRange, CoverageMeta, Dates, Source};
 pub use column::{Column, ValueType};
 pub use parameters::Parameters;
 pub use plan::{Limits, Plan, Route};

@@ -6,6 +6,7 @@ use indexmap::IndexMap;
 use serde::de::DeserializeOwned;
 use serde_json::{Map, Value, json};
 
+use super::selection::days_ago;
 use super::{Code, Refusal, Scope};
 use crate::model::{Cube, Filter, RESERVED_NAMES};
 
@@ -68,6 +69,12 @@ impl Parameters {
             }
         }
         Ok(())
+    }
+
+    /// Whether the same parameters ask for another range tomorrow.
+    pub fn depends_on_clock(&self) -> bool {
+        let mut periods = ["period", "from", "to"].into_iter().filter_map(|name| self.named.get(name)?.as_str());
+        periods.any(|period| days_ago(period).is_some())
     }
 
     pub fn has(&self, name: &str) -> bool {

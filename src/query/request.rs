@@ -12,7 +12,8 @@ use crate::model::Filter;
 pub struct Scope {
     /// The cube to ask. `/api/v1/meta` lists them.
     pub cube: String,
-    /// The range as one period: `2019`, `2019-Q3`, `2019-07`, `2019-W27`, `2019-07-01` or `2019-07-01T09`.
+    /// The range as one period: `2019`, `2019-Q3`, `2019-07`, `2019-W27`, `2019-07-01`, `2019-07-01T09`,
+    /// `today` or `yesterday`.
     /// With no `period`, `from`, `to` or `last`, the range is all loaded data.
     #[schema(nullable = false, example = "2019-07")]
     pub period: Option<String>,
@@ -22,7 +23,8 @@ pub struct Scope {
     /// The range's last period, included.
     #[schema(nullable = false)]
     pub to: Option<String>,
-    /// The range's length in hours, days or weeks (`24h`, `7d`, `4w`). It ends at `to`, else at the newest loaded day.
+    /// The range's length in hours, days or weeks (`24h`, `7d`, `4w`). It ends at `to`, else with the newest loaded
+    /// hour or day.
     #[schema(nullable = false)]
     pub last: Option<String>,
     /// A detail row must pass every filter.
@@ -57,10 +59,11 @@ pub struct Query {
     pub compare: Option<Compare>,
 }
 
-/// Adds `<measure>_previous`, from the period before or from the same period a year earlier.
+/// Adds `<measure>_previous`, from the period before, or from the same span a week or a year earlier.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Deserialize, ToSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum Compare {
     Previous,
+    Week,
     Year,
 }

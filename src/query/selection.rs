@@ -1,7 +1,7 @@
 //! The detail rows that a plan is about.
 
 use super::{Code, Predicate, Refusal, Scope, ServedCube};
-use crate::calendar::{Grain, Interval, Period, Span};
+use crate::calendar::{Grain, Interval, Moment, Period, Span};
 
 const LONGEST_LAST_HOURS: i32 = 200 * 366 * 24;
 
@@ -22,7 +22,10 @@ impl Selection {
     }
 
     pub(super) fn resolve(scope: Scope, cube: &ServedCube) -> Result<Selection, Refusal> {
-        let (range, is_in_months) = range(&scope, cube.loaded_span()?)?;
+        let (range, is_in_months) = range(&scope, cube)?;
+        if !range.is_whole_days() {
+            cube.require_hours()?;
+        }
         let predicate = Predicate::of_filters(scope.filters, cube)?;
         Ok(Selection { is_in_months, ..Selection::new(cube, range.into(), predicate)? })
     }
@@ -33,9 +36,23 @@ impl Selection {
     }
 }
 
-fn range(scope: &Scope, loaded: Span) -> Result<(Span, bool), Refusal> {
+/// For the periods that go by the clock.
+pub(super) fn days_ago(period: &str) -> Option<i32> {
+    match period {
+        "today" => Some(0),
+        "yesterday" => Some(1),
+        _ => None,
+    }
+}
+
+fn range(scope: &Scope, cube: &ServedCube) -> Result<(Span, bool), Refusal> {
+    let loaded = cube.loaded_span()?;
+    let parse = |text: &str| match days_ago(text) {
+        Some(days) => Ok(Period::holding(Grain::Day, Moment::now(cube.timezone()).hour().plus(-24 * days))),
+        None => text.parse(),
+    };
     let period = |name: &str, text: &Option<String>| {
-        let period = text.as_deref().map(str::parse::<Period>).transpose();
+        let period = text.as_deref().map(parse).transpose();
         period.map_err(|error| Code::InvalidPeriod.because(format!("{name}: {error}")))
     };
     let (whole, from, to) = (period("period", &scope.period)?, period("from", &scope.from)?, period("to", &scope.to)?);
@@ -43,7 +60,9 @@ fn range(scope: &Scope, loaded: Span) -> Result<(Span, bool), Refusal> {
         (None, from, to, None) => (from, to),
         (Some(whole), None, None, None) => (Some(whole), Some(whole)),
         (None, None, to, Some(last)) => {
-            let end = to.map_or(loaded.end, |to| to.span().end);
+            let until = cube.coverage.until().filter(|_| last.ends_with('h') && cube.coverage.has_hours());
+            let newest = until.map_or(loaded.end, |until| until.hour().plus(1));
+            let end = to.map_or(newest, |to| to.span().end);
             return Ok((Span { start: end.plus(-hours(last)?), end }, false));
         }
         _ => {

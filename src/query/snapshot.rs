@@ -11,7 +11,7 @@ use super::{Code, Refusal};
 use crate::calendar::{Coverage, Span};
 use crate::cube::{Layout, LoadedCube};
 use crate::engine::Field;
-use crate::model::{Cube, Subject, WideTable};
+use crate::model::{Cube, DimensionType, Subject, WideTable};
 use crate::warehouse::catalog::{self, Stamp, StoredSubject};
 use crate::warehouse::{limit_memory, open_read_only};
 
@@ -132,10 +132,22 @@ impl ServedCube {
             let message = format!("the source that Spark read has no column for the dimension `{name}`. Use another");
             return Err(Code::UnknownDimension.because(message));
         }
+        if self.definition().dimensions.get(name).is_some_and(|it| it.kind == DimensionType::HourOfDay) {
+            self.require_hours()?;
+        }
         dimensions
             .get(name)
             .copied()
             .ok_or_else(|| Code::UnknownDimension.unknown("dimension", name, dimensions.keys()))
+    }
+
+    pub(super) fn require_hours(&self) -> Result<(), Refusal> {
+        if self.coverage.has_hours() {
+            return Ok(());
+        }
+        let cube = &self.loaded.layout.cube;
+        Err(Code::InvalidParameter
+            .because(format!("the times of `{cube}` are dates, so it has no hours. Ask for whole days")))
     }
 
     /// Refuses while a source is missing that the cube needs, or one of `also`.

@@ -82,10 +82,9 @@ impl Service {
             "Detail rows",
             cubes().map(|(labels, cube)| (labels, cube.loaded.engine.facts.timeline.rows() as i64)).collect(),
         );
-        let loaded_until = cubes().filter_map(|(labels, cube)| {
-            Some((labels, cube.coverage.extent()?.end.in_zone(cube.timezone()).timestamp()))
-        });
-        gauges("cube_loaded_until_timestamp_seconds", "The end of the newest loaded day", loaded_until.collect());
+        let loaded_until = cubes()
+            .filter_map(|(labels, cube)| Some((labels, cube.coverage.until()?.in_zone(cube.timezone()).timestamp())));
+        gauges("cube_loaded_until_timestamp_seconds", "The second up to which data is loaded", loaded_until.collect());
 
         let runs = self.last_runs().await;
         let by_subject = runs.iter().map(|(subject, run)| {

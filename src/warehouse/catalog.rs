@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 
 use super::FORMAT_VERSION;
 use super::sql::INTERNAL;
-use crate::calendar::Coverage;
+use crate::calendar::{Coverage, Moment, Span};
 use crate::model::{Definition, Report, Subject};
 
 #[derive(Clone, Debug)]
@@ -112,16 +112,26 @@ pub fn subjects(db: &Connection) -> Result<Vec<StoredSubject>> {
     let mut statement = db.prepare(&query)?;
     let rows = statement.query_and_then([], |row| {
         let definition: Definition = serde_json::from_str(&row.get::<_, String>(0)?)?;
+        let timezone = row.get::<_, String>(1)?.parse().map_err(|error| anyhow!("stored time zone: {error}"))?;
+        let ingested_at = row.get(2)?;
         Ok(StoredSubject {
             subject: definition.subject().context("the warehouse holds a subject that can't be read")?,
             definition,
-            timezone: row.get::<_, String>(1)?.parse().map_err(|error| anyhow!("stored time zone: {error}"))?,
-            ingested_at: row.get(2)?,
-            coverage: serde_json::from_str(&row.get::<_, String>(3)?)?,
+            timezone,
+            ingested_at,
+            coverage: read_coverage(&row.get::<_, String>(3)?, Moment::of_instant(ingested_at, timezone))?,
             precomputed: serde_json::from_str(&row.get::<_, String>(4)?)?,
         })
     })?;
     rows.collect()
+}
+
+/// Format 1 stored whole days. They hold until the subject's next ingest, as far as they had passed at its last.
+fn read_coverage(json: &str, ingested_at: Moment) -> Result<BTreeMap<String, Coverage>> {
+    let Ok(days) = serde_json::from_str::<BTreeMap<String, Vec<Span>>>(json) else {
+        return Ok(serde_json::from_str(json)?);
+    };
+    Ok(days.into_iter().map(|(cube, days)| (cube, Coverage::of_days(&days, ingested_at))).collect())
 }
 
 /// The sources that a cube or report of `subject` needs, and of which no table or file was ever read.

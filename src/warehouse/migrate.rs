@@ -21,7 +21,7 @@ fn to_format_2(db: &Connection) -> Result<()> {
          SELECT * EXCLUDE (first_row), NULL::UINTEGER AS log, NULL::TEXT AS position, false AS has_text,
                 coalesce(load < max(load) FILTER (content IS NOT NULL) OVER (PARTITION BY subject, source, origin), false)
                     AS is_replaced,
-                NULL::UINTEGER AS first_read
+                NULL::UINTEGER AS first_read, NULL::TEXT AS claims
          FROM {INTERNAL}.loads ORDER BY load"
     ))?)
 }

@@ -84,10 +84,17 @@ fn field(kind: AnalysisKind, name: &str) -> Field {
         "time" => (json!("2019-07-01T00:00:00+08:00"), false, "The bucket's start, as in RFC 3339."),
         "offset" => (json!(1), false, "How many buckets later."),
         "entities" if is_retention => (json!(128), false, "The size of the cohort."),
-        "retained" => (json!(32), true, "Those of them active in the later bucket. Null where it is not loaded."),
+        "retained" => (json!(32), true, "Those of them active in the later bucket. Null until both are loaded whole."),
+        "retained_so_far" => {
+            (json!(32), true, "The same in what is loaded so far. Null where none of the later bucket is.")
+        }
         "rate" if is_retention => (json!(0.25), true, "`retained` / `entities`."),
-        "churned" => (json!(40), false, "Last active exactly `gap` days before, as known on this day."),
-        "came_back" => (json!(12), false, "Active on this day, more than `gap` days after they last were."),
+        "churned" => {
+            (json!(40), true, "Last active exactly `gap` days before. Null unless those days are loaded whole.")
+        }
+        "came_back" => {
+            (json!(12), true, "Active again after more than `gap` days. Null unless those are loaded whole.")
+        }
         "step" => (json!(1), false, "From 1."),
         "name" => (json!("/products"), false, "The step's name."),
         "entities" => (json!(128), false, "Those that reached the step."),

@@ -1,5 +1,6 @@
 //! The types of rows, and examples of them.
 
+use chrono::TimeZone;
 use itertools::Itertools;
 use serde_json::{Map, Value, json};
 use utoipa::ToSchema;
@@ -55,8 +56,11 @@ pub fn of_report(cube: &Cube, report: &Report) -> Object {
 }
 
 pub fn totals(cube: &Cube, report: &Report) -> Object {
-    let mut totals = object(measures(cube, report).filter(|field| !field.name.starts_with(SHARE)));
-    totals.description = Some("Over the whole range and all groups. Not the sum of the rows.".to_owned());
+    let fields = measures(cube, report).filter(|field| !field.name.starts_with(SHARE));
+    let mut totals = object(fields.map(|field| Field { is_nullable: true, ..field }));
+    totals.description = Some(
+        "Over the whole range and all groups. Not the sum of the rows. Null where none of it is loaded.".to_owned(),
+    );
     totals
 }
 
@@ -95,9 +99,11 @@ pub fn examples(fields: impl Iterator<Item = Field>) -> Map<String, Value> {
 }
 
 pub fn example_meta(grain: Grain, zone: chrono_tz::Tz) -> Value {
+    let until = zone.with_ymd_and_hms(2019, 7, 31, 20, 16, 5).earliest().map(|time| time.to_rfc3339());
     json!({
         "from": "2019-07-01", "to": "2019-07-01", "grain": grain, "timezone": zone.name(), "total_rows": 1,
-        "coverage": {"from": "2019-06-01", "to": "2019-07-31", "gaps": []},
+        "coverage": {"from": "2019-06-01", "to": "2019-07-31", "until": until, "gaps": []},
+        "partial": [],
         "data_version": "5f1c0b7a9e3d2468", "source": "scan"
     })
 }
@@ -144,7 +150,7 @@ fn measures<'a>(cube: &'a Cube, report: &'a Report) -> impl Iterator<Item = Fiel
         ..Field::new(
             &format!("{}_previous", field.name),
             field.kind,
-            "With `compare`. Null where the earlier range is not loaded.",
+            "With `compare`. Null where either side has a gap, or the earlier is not loaded.",
         )
     });
     current.chain(previous)

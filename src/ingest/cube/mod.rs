@@ -116,6 +116,8 @@ pub struct Updated {
     pub name: String,
     /// Its own subject, and each that it reads.
     pub subjects_read: Vec<String>,
+    /// The sources of its own subject that it reads; `None` where it reads other tables too.
+    pub sources_read: Option<Vec<String>>,
     /// Whether it has changed, and may have done so without any source.
     pub has_changed_by_itself: bool,
     pub built: BuiltCube,
@@ -139,6 +141,11 @@ pub fn update(
             subject: node.stored.subject.name.clone(),
             name: node.name.to_owned(),
             subjects_read: node.subjects.iter().map(|&name| name.to_owned()).collect(),
+            sources_read: node
+                .rows
+                .tables
+                .is_empty()
+                .then(|| node.rows.sources.iter().map(|&it| it.to_owned()).collect()),
             has_changed_by_itself: built.is_changed && (node.rows.is_volatile || node.expressions.is_volatile),
             built,
         });

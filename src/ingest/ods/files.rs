@@ -1,6 +1,7 @@
 //! Reading files into ODS. `table_files` and `logs` say which of them need it.
 
 use std::collections::HashMap;
+use std::path::Path;
 use std::sync::{Mutex, PoisonError};
 
 use anyhow::{Context, Result};
@@ -12,7 +13,8 @@ use super::ledger::{Ledger, Load};
 use super::load::Job;
 use super::rejects::{self, Unread};
 use super::{Run, State, logs, reading, table_files};
-use crate::calendar::Span;
+use crate::calendar::{Interval, Moment, Span};
+use crate::ingest::coverage::claim;
 use crate::source::{Bookmark, Reading, SourceFile, Unsettled};
 
 /// A connection that gets less leaves a small row group, which is slower to store and to scan.
@@ -34,6 +36,7 @@ pub struct Resumed {
     pub bookmark: Bookmark,
     pub unread: Unread,
     pub covered: Option<Span>,
+    pub rows: Option<Interval>,
 }
 
 /// The files that need reading, in the order in which they were found.
@@ -147,6 +150,9 @@ impl FileLoad<'_> {
         load.complete(&file.input, &tally, load.days.as_ref().and(run.days), run.today());
         // The days between a log's earlier lines and its new ones had none.
         load.covered = load.covered.into_iter().chain(resumed.and_then(|it| it.covered)).reduce(Span::hull);
+        let (days, is_log) = (load.days.as_ref().and(run.days), file.input.source.is_log());
+        load.claims = claim::of_file(&file.input, Path::new(&file.origin), is_log, &tally, days, Moment::now(run.zone));
+        claim::continue_log(&mut load.claims, resumed.and_then(|it| it.rows));
         if let Some(position) = &mut load.position {
             position.bookmark = bookmark.map(|it| (it.offset, it.lines));
         }

@@ -13,6 +13,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{rejects, source_days, table};
 use crate::calendar::{Hour, Span};
+use crate::ingest::coverage::claim::{Basis, Claim};
 use crate::model::{Source, Subject};
 use crate::source::{Input, Tally};
 use crate::warehouse::sql::INTERNAL;
@@ -20,7 +21,7 @@ use crate::warehouse::sql::INTERNAL;
 const LOAD_COLUMNS: &str = "load UINTEGER, subject TEXT, source TEXT, name TEXT, origin TEXT, layout TEXT, stamp TEXT,
     content TEXT, reading TEXT, first_day DATE, last_day DATE, caught_up_to DATE, rows UBIGINT, rejected UBIGINT,
     nulled UBIGINT, loaded_at TIMESTAMP, log UINTEGER, position TEXT, has_text BOOLEAN, is_replaced BOOLEAN,
-    first_read UINTEGER";
+    first_read UINTEGER, claims TEXT";
 
 /// One reading of one table or file. Its rows carry its id as `_load`.
 #[derive(Clone, Debug, Default)]
@@ -47,7 +48,10 @@ pub struct Load {
     pub is_replaced: bool,
     /// For bytes that were read before, here or elsewhere: the load that first read them. See [`Load::rank`].
     pub first_read: Option<u32>,
+    /// The days that it was read for.
     pub covered: Option<Span>,
+    /// The time that it speaks for, to the second.
+    pub claims: Vec<Claim>,
     /// For a MySQL table: every row up to this day has been pulled.
     pub caught_up_to: Option<NaiveDate>,
     pub rows: u64,
@@ -227,6 +231,7 @@ impl Ledger {
                 load.has_text,
                 load.is_replaced,
                 load.first_read,
+                serde_json::to_string(&load.claims)?,
             ])?;
         }
         loads.flush()?;
@@ -290,6 +295,12 @@ impl Ledger {
 
 fn read_load(row: &duckdb::Row) -> Result<Load> {
     let days = Option::zip(row.get("first_day")?, row.get("last_day")?);
+    let covered = days.map(|(first, last)| Span::of_dates(first, last));
+    let claims = match row.get::<_, Option<String>>("claims")? {
+        Some(json) => serde_json::from_str(&json)?,
+        // Format 1 knew the days, but not on what grounds.
+        None => Vec::from_iter(covered.map(|days| Claim { interval: days.into(), basis: Basis::Rows })),
+    };
     let position: Option<String> = row.get("position")?;
     Ok(Load {
         id: row.get("load")?,
@@ -305,7 +316,8 @@ fn read_load(row: &duckdb::Row) -> Result<Load> {
         has_text: row.get("has_text")?,
         is_replaced: row.get("is_replaced")?,
         first_read: row.get("first_read")?,
-        covered: days.map(|(first, last)| Span::of_dates(first, last)),
+        covered,
+        claims,
         caught_up_to: row.get("caught_up_to")?,
         rows: row.get("rows")?,
         rejected: row.get("rejected")?,

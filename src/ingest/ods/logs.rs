@@ -11,6 +11,7 @@ use super::files::{FileLoad, Resumed, cannot_read};
 use super::ledger::{Load, LogPosition};
 use super::rejects::Unread;
 use crate::calendar::Span;
+use crate::ingest::coverage::claim;
 use crate::source::{Bookmark, HEAD_BYTES, SourceFile};
 
 /// The files, all of one source, that have lines which no load has read.
@@ -68,7 +69,8 @@ fn resumed(log: &[&Load], bookmark: Bookmark) -> Resumed {
         rows: log.iter().map(|load| load.rows + load.rejected).sum(),
         with_problems: log.iter().map(|load| load.rejected + load.nulled).sum(),
     };
-    Resumed { bookmark, unread, covered: log.iter().filter_map(|load| load.covered).reduce(Span::hull) }
+    let rows = claim::rows_of(log.iter().flat_map(|load| &load.claims));
+    Resumed { bookmark, unread, rows, covered: log.iter().filter_map(|load| load.covered).reduce(Span::hull) }
 }
 
 /// Compares a file with what earlier loads read.

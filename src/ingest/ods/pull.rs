@@ -14,7 +14,8 @@ use super::replace::{Purged, Scope};
 use super::rows::of_loads;
 use super::source_days::{self, Pulled};
 use super::{Run, State, reading, table};
-use crate::calendar::{Hour, Span};
+use crate::calendar::{Hour, Moment, Span};
+use crate::ingest::coverage::claim;
 use crate::source::mysql::{Selection, Server, Snapshot, Survey, Table};
 use crate::source::{Conventions, Input, Reading, Tally};
 use crate::warehouse::sql::{self, identifier};
@@ -46,6 +47,7 @@ struct Read<'a> {
 pub fn append(db: &Connection, run: &Run, url: &str, state: &mut State) -> Result<()> {
     let server = Server::parse(url, run.options.mysql_password.as_ref())?;
     run.progress.set_message(format!("Reading {server}"));
+    let began = Moment::now(run.zone);
     let mut snapshot = Snapshot::begin(&server)?;
     let mut tables = snapshot.tables(&server, run.subject, run.options.source.as_deref(), &mut state.loaded.skipped)?;
     tables.retain(|table| !state.ledger.loads.iter().any(|load| run.is_new(load) && load.origin == table.origin));
@@ -60,7 +62,7 @@ pub fn append(db: &Connection, run: &Run, url: &str, state: &mut State) -> Resul
             (None, Some(dated_by)) => plan_catch_up(db, run, &state.ledger, &mut snapshot, table, dated_by)?,
             (None, None) => Plan::default(),
         };
-        all_read.push(read(db, run, &mut snapshot, table, plan, state)?);
+        all_read.push(read(db, run, &mut snapshot, table, plan, began, state)?);
         run.progress.inc(1);
     }
 
@@ -100,6 +102,7 @@ fn read<'a>(
     snapshot: &mut Snapshot,
     table: &'a Table,
     plan: Plan,
+    began: Moment,
     state: &mut State,
 ) -> Result<Read<'a>> {
     let input = &table.input;
@@ -120,6 +123,7 @@ fn read<'a>(
         rejects::check_share(&tally, plan.unread, &job.shown, run.options.max_bad_percent)?;
     }
     load.complete(input, &tally, plan.spoken_for, run.today());
+    load.claims = claim::of_pull(input, &tally, plan.spoken_for, began);
     state.loaded.is_worth_keeping |= load.rejected + load.nulled > 0 || !changed_days(&plan).is_empty();
 
     let is_pulled = |day: &&NaiveDate| plan.days.as_ref().is_none_or(|days| holds(days, **day));

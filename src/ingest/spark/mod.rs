@@ -22,8 +22,8 @@ use self::recipe::Build;
 use self::source::{Source, local_url};
 use self::statements::Statements;
 use super::cube::Changes;
-use super::{CubeSummary, Request, Summary};
-use crate::calendar::{Coverage, Hour, Span};
+use super::{CubeSummary, Request, Summary, coverage};
+use crate::calendar::{Hour, Moment, Span};
 use crate::model::Definition;
 use crate::warehouse::catalog::{self, StoredSubject};
 use crate::warehouse::sql::{count, identifier};
@@ -206,7 +206,7 @@ fn load(
 
     // The source was read whole, so a day without rows had none.
     let with_rows = Span::of_days(days.by_day.keys().copied());
-    let coverage = Coverage::new(with_rows, vec![Span { start: Hour(i32::MIN), end: Hour(i32::MAX) }]);
+    let coverage = coverage::of_whole_source(&with_rows, Moment::now(build.recipe.timezone));
     let mut tables = vec![
         ("its source".to_owned(), days.rows()),
         ("range cubes".to_owned(), count(db, &build.layout.entries_table())?),

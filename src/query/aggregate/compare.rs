@@ -1,94 +1,66 @@
-//! The earlier range that `compare` sets beside the asked one.
+//! The earlier values that `compare` sets beside the asked ones: like with like, or none.
 
 use chrono::Datelike;
 use itertools::Itertools;
 
 use super::{Aggregation, Counted};
-use crate::calendar::{Grain, Hour, Span};
-use crate::engine::Filter;
+use crate::calendar::{Grain, Hour, Interval, Loaded, MICROS_PER_HOUR, Moment};
+use crate::query::{Compare, ComparedRange, Limits, Refusal, Selection, ServedCube, Value};
 
-use crate::query::{Compare, Limits, Refusal, Selection, ServedCube, Value};
+/// Spans of less than a month compare only with spans of their own length.
+const SHORTEST_MONTH: i64 = 28 * 24 * MICROS_PER_HOUR;
 
 #[derive(Clone, Copy)]
-pub enum Shift {
+enum Shift {
     Months(u32),
     Hours(i32),
 }
 
 pub struct Earlier<'a> {
-    pub range: Span,
-    pub counted: Counted<'a>,
-    /// For each asked bucket, the earlier one, if it exists and is loaded.
+    /// For `meta.compare`, whether it is loaded or not.
+    pub range: Option<ComparedRange>,
+    counted: Counted<'a>,
+    /// For each asked bucket, the earlier one, if the two compare.
     counterparts: Vec<Option<usize>>,
+    /// The same for the whole range.
+    whole: Option<Interval>,
 }
 
-impl Shift {
-    pub fn new(compare: Compare, selection: &Selection) -> Shift {
-        let range = selection.span();
-        let month = |hour: Hour| hour.date().year() * 12 + hour.date().month() as i32;
-        match compare {
-            Compare::Year => Shift::Months(12),
-            Compare::Previous if selection.is_in_months => {
-                Shift::Months((month(range.end) - month(range.start)) as u32)
-            }
-            Compare::Previous => Shift::Hours(range.hours()),
-        }
-    }
-
-    /// `buckets` end where the loaded data does, so a period that is not over compares the same elapsed days.
-    pub fn earlier<'a>(
-        self,
+impl<'a> Earlier<'a> {
+    pub fn count(
+        compare: Compare,
         query: &Aggregation,
-        buckets: &[Span],
-        filters: &[Filter],
-        cube: &'a ServedCube,
+        current: &Counted<'a>,
+        filters: &[crate::engine::Filter],
         limits: Limits,
     ) -> Result<Earlier<'a>, Refusal> {
-        let asked = query.selection.span();
-        let elapsed = Span { start: asked.start, end: buckets.last().map_or(asked.end, |last| last.end) };
-        let is_in_months = query.selection.is_in_months;
-        let range = self.back(elapsed, is_in_months && elapsed == asked);
-        let moves_whole = |bucket: &Span| query.grain.months().is_some() && query.grain.bucket(bucket.start) == *bucket;
-        let spans = buckets.iter().map(|bucket| match query.grain {
-            Grain::All => range,
-            _ => self.back(*bucket, moves_whole(bucket)),
-        });
-        let spans = spans.map(|span| span.overlap(range)).collect_vec();
+        let (cube, asked) = (current.cube, query.selection.range);
+        let shift = Shift::new(compare, &query.selection);
+        let of_bucket = |start: Hour| {
+            let bucket = asked.overlap(query.grain.bucket(start).into())?;
+            match (shift, query.grain) {
+                (Shift::Months(_), Grain::Week) => shift.of_week(bucket, asked, cube),
+                _ => shift.counterpart(bucket, cube),
+            }
+        };
+        let earlier = current.group_by.spans().map(|bucket| of_bucket(bucket.start)).collect_vec();
 
-        // Days without a counterpart, such as 29 to 31 January against February, fill buckets of their own.
-        let edges = spans.iter().flatten().flat_map(|span| [span.start, span.end]);
-        let edges = edges.chain([range.start, range.end]).sorted().dedup().collect_vec();
-        let counterpart =
-            |span: &Option<Span>| edges.binary_search(&span.filter(|span| cube.coverage.touches(*span))?.start).ok();
-        let counterparts = spans.iter().map(counterpart).collect();
-        let buckets = edges.iter().tuple_windows().map(|(&start, &end)| Span { start, end }).collect_vec();
+        // Only the last can end within an hour, so one pair of bounds serves all of them.
+        let bounds = earlier.iter().flatten().copied().reduce(Interval::hull).unwrap_or(asked);
+        let buckets = earlier.iter().flatten().map(|it| it.span()).collect_vec();
+        let counted = Counted::new(query, cube, filters, &buckets, bounds, limits)?;
+        let place =
+            |earlier: &Option<Interval>| counted.group_by.edges.binary_search(&earlier.as_ref()?.start.hour()).ok();
         Ok(Earlier {
-            range,
-            counted: Counted::new(query, cube, filters, &buckets, range.into(), limits)?,
-            counterparts,
+            range: shift
+                .back(elapsed(asked, cube).unwrap_or(asked), asked)
+                .map(|it| ComparedRange::new(it, asked, cube)),
+            counterparts: earlier.iter().map(place).collect(),
+            whole: shift.counterpart(asked, cube),
+            counted,
         })
     }
 
-    /// Whole months move to whole months. Other spans move by their first and last hour, and lose days that don't exist.
-    fn back(self, span: Span, is_whole_months: bool) -> Span {
-        match self {
-            Shift::Hours(hours) => Span { start: span.start.plus(-hours), end: span.end.plus(-hours) },
-            Shift::Months(months) => {
-                let month_end = |hour: Hour| {
-                    let month = Grain::Month.bucket(hour).start;
-                    Grain::Month.bucket(month.months_before(months).unwrap_or(month)).end
-                };
-                let last = span.last().months_before(months).filter(|_| !is_whole_months);
-                Span {
-                    start: span.start.months_before(months).unwrap_or_else(|| month_end(span.start)),
-                    end: last.map_or_else(|| month_end(span.last()), |last| last.plus(1)),
-                }
-            }
-        }
-    }
-}
-
-impl Earlier<'_> {
     /// A measure's earlier value for `group` in the asked bucket number `bucket`.
     pub fn value(&self, measure: usize, bucket: usize, group: u64) -> Value {
         let Some(bucket) = self.counterparts[bucket] else { return Value::Null };
@@ -98,7 +70,62 @@ impl Earlier<'_> {
         }
     }
 
-    pub fn is_loaded(&self) -> bool {
-        !self.range.is_empty() && self.counted.cube.coverage.touches(self.range)
+    pub fn totals(&self) -> Result<Vec<Option<Value>>, Refusal> {
+        self.counted.totals(self.whole)
+    }
+}
+
+/// The part of `asked` before the loaded data ends.
+fn elapsed(asked: Interval, cube: &ServedCube) -> Option<Interval> {
+    asked.overlap(Interval { end: cube.coverage.end()?, ..asked })
+}
+
+impl Shift {
+    fn new(compare: Compare, selection: &Selection) -> Shift {
+        let (range, month) = (selection.span(), |hour: Hour| hour.date().year() * 12 + hour.date().month() as i32);
+        match compare {
+            Compare::Year => Shift::Months(12),
+            Compare::Week => Shift::Hours(7 * 24),
+            Compare::Previous if selection.is_in_months => {
+                Shift::Months((month(range.end) - month(range.start)) as u32)
+            }
+            Compare::Previous if range.hours() == 1 => Shift::Hours(1),
+            // Whole days back, so that a morning meets a morning.
+            Compare::Previous => Shift::Hours((range.hours() + 23) / 24 * 24),
+        }
+    }
+
+    /// What the elapsed part of `asked` compares with. Both must be loaded whole.
+    fn counterpart(self, asked: Interval, cube: &ServedCube) -> Option<Interval> {
+        let elapsed = elapsed(asked, cube)?;
+        let earlier = self.back(elapsed, asked)?;
+        // Dates and Spark's cubes don't tell how much of the earlier day had passed by this time.
+        let can_cut = cube.coverage.has_hours() && cube.subject.precomputed.is_none();
+        let is_known = elapsed == asked || can_cut || elapsed.whole_days().map(Interval::from) == Some(elapsed);
+        (is_known && [elapsed, earlier].iter().all(|it| cube.coverage.of(*it) == Loaded::Whole)).then_some(earlier)
+    }
+
+    /// Months differ in length, so all weeks move as far as the range's start does, and stay within the earlier range.
+    fn of_week(self, week: Interval, asked: Interval, cube: &ServedCube) -> Option<Interval> {
+        let range = self.back(asked, asked)?;
+        let earlier = Shift::Hours(asked.start.hour().0 - range.start.hour().0).counterpart(week, cube)?;
+        (earlier.end <= range.end).then_some(earlier)
+    }
+
+    /// Moves the `elapsed` part of `asked`. Whole months that are over meet whole months, and the rest moves by its dates.
+    fn back(self, elapsed: Interval, asked: Interval) -> Option<Interval> {
+        let months = match self {
+            Shift::Hours(hours) => return Some(elapsed.plus_hours(-hours)),
+            Shift::Months(months) => months,
+        };
+        let last = Moment(elapsed.end.0 - 1);
+        let last_month = Grain::Month.bucket(Grain::Month.bucket(last.hour()).start.months_before(months)?);
+        let is_whole_months = elapsed == asked && Grain::Month.widen(asked.span()) == asked.span();
+        let end = match last.months_before(months) {
+            Some(last) if !is_whole_months => Moment(last.0 + 1),
+            _ => last_month.end.into(),
+        };
+        let earlier = Interval { start: elapsed.start.months_before(months)?, end };
+        (elapsed.micros() >= SHORTEST_MONTH || earlier.micros() == elapsed.micros()).then_some(earlier)
     }
 }

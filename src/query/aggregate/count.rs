@@ -46,7 +46,7 @@ struct Part {
 }
 
 impl<'a> Counted<'a> {
-    /// `buckets` follow each other without gaps. Only their rows within `bounds` count.
+    /// `buckets` are in order, and what lies between two becomes a bucket too. Only rows within `bounds` count.
     pub fn new(
         query: &Aggregation,
         cube: &'a ServedCube,
@@ -72,10 +72,10 @@ impl<'a> Counted<'a> {
             });
         let formulas: Vec<Formula> = formulas.collect();
 
-        let edges = match buckets.last() {
-            Some(last) => buckets.iter().map(|bucket| bucket.start).chain([last.end]).collect(),
-            None => vec![query.selection.span().start; 2],
-        };
+        let mut edges = buckets.iter().flat_map(|bucket| [bucket.start, bucket.end]).dedup().collect_vec();
+        if edges.is_empty() {
+            edges = vec![query.selection.span().start; 2];
+        }
         // As a part of each measure, a declared condition lets that measure's range cube answer.
         let conditions = query.selection.predicate.conditions().collect_vec();
         let group_by = GroupBy {
@@ -88,7 +88,7 @@ impl<'a> Counted<'a> {
         let groups = group_by.groups(&loaded.engine.facts)?;
         let measures: Vec<&Measure> = counted.iter().copied().collect();
         let every_cell = (query.by.is_empty() && !query.is_bare || query.every_hour).then(|| {
-            let covered = (0..).zip(buckets).filter(|(_, bucket)| cube.coverage.touches(**bucket));
+            let covered = (0..).zip(group_by.spans()).filter(|(_, bucket)| buckets.binary_search(bucket).is_ok());
             covered.flat_map(|(bucket, _)| bucket * groups..(bucket + 1) * groups).collect()
         });
         let grid = Grid::count(&measures, &conditions, every_cell, |measure| {
@@ -98,7 +98,7 @@ impl<'a> Counted<'a> {
 
         let mut bucket_sums = Vec::new();
         if let Some(Formula::Share(part)) = formulas.iter().find(|formula| matches!(formula, Formula::Share(_))) {
-            bucket_sums.resize(buckets.len(), 0);
+            bucket_sums.resize(group_by.buckets(), 0);
             for (row, cell) in grid.cells.iter().enumerate() {
                 bucket_sums[(cell / groups) as usize] += part.units(|column| grid.columns[column].value(row));
             }
@@ -130,18 +130,27 @@ impl<'a> Counted<'a> {
         part.less.is_none().then(|| &self.grid.columns[part.column].values()[..])
     }
 
-    /// Each measure over the whole range and all groups; `None` for a share.
-    pub fn totals(&self) -> Result<Vec<Option<Value>>, Refusal> {
-        let whole = self.group_by.whole();
+    /// From the first bucket to the last.
+    pub fn range(&self) -> Interval {
+        Span { start: self.group_by.edges[0], end: self.group_by.edges[self.group_by.buckets()] }.into()
+    }
+
+    /// Each measure over `range` and all groups, or null without a range. `None` for a share, which has no total.
+    pub fn totals(&self, range: Option<Interval>) -> Result<Vec<Option<Value>>, Refusal> {
+        let has_total = |formula: &Formula| !matches!(formula, Formula::Share(_));
+        let Some(range) = range else {
+            return Ok(self.formulas.iter().map(|formula| has_total(formula).then_some(Value::Null)).collect());
+        };
+        let (engine, Span { start, end }) = (&self.cube.loaded.engine, range.span());
+        let whole = GroupBy { edges: vec![start, end], cut: engine.facts.timeline.cut(range), ..self.group_by.whole() };
+        let has_same_rows = self.range().span() == range.span() && whole.cut == self.group_by.cut;
         let total = |(measure, known): (&&Measure, &Option<i64>)| match known {
-            Some(total) => Ok(*total),
-            None => self.cube.loaded.engine.tally(&whole, measure, self.kernel).map(|tally| tally.values.iter().sum()),
+            Some(total) if has_same_rows => Ok(*total),
+            _ => engine.tally(&whole, measure, self.kernel).map(|tally| tally.values.iter().sum()),
         };
         let totals = self.counted.iter().zip(&self.grid.totals).map(total).collect::<Result<Vec<i64>, _>>();
         let totals = totals.map_err(|stopped| self.cube.refusal(stopped))?;
-        let value = |formula: &Formula| {
-            (!matches!(formula, Formula::Share(_))).then(|| formula.value(|column| totals[column], || 0))
-        };
+        let value = |formula: &Formula| has_total(formula).then(|| formula.value(|column| totals[column], || 0));
         Ok(self.formulas.iter().map(value).collect())
     }
 }

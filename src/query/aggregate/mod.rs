@@ -7,7 +7,7 @@ mod shape;
 
 use itertools::Itertools;
 
-use self::compare::Shift;
+use self::compare::Earlier;
 use self::count::Counted;
 pub use self::order::Order;
 use self::order::SortKey;
@@ -100,6 +100,9 @@ impl Aggregation {
         report: Option<&Report>,
         cube: &ServedCube,
     ) -> Result<Aggregation, Refusal> {
+        if query.grain == Grain::Hour {
+            cube.require_hours()?;
+        }
         let by = query.by.into_iter().unique().collect_vec();
         by.iter().try_for_each(|name| cube.dimension(name).map(drop))?;
         Ok(Aggregation {
@@ -132,22 +135,16 @@ impl Aggregation {
     pub fn run(&self, snapshot: &Snapshot, limits: Limits) -> Result<Answer, Refusal> {
         let cube = snapshot.cube(&self.selection.cube)?;
         let filters = self.selection.predicate.coded(cube)?;
-        let loaded = self.selection.span().overlap(cube.loaded_span()?);
-        let buckets = loaded.into_iter().flat_map(|range| self.grain.buckets(range)).collect_vec();
-
+        let buckets = cube.coverage.buckets(self.grain, self.selection.span());
         let current = Counted::new(self, cube, &filters, &buckets, self.selection.range, limits)?;
         let (rows, total_rows) = order::pick(self, &current, limits)?;
-        let shift = self.compare.map(|compare| Shift::new(compare, &self.selection));
-        let earlier = shift.map(|shift| shift.earlier(self, &buckets, &filters, cube, limits)).transpose()?;
+        let earlier = self.compare.map(|it| Earlier::count(it, self, &current, &filters, limits)).transpose()?;
 
         let mut meta = AnswerMeta::new(snapshot, cube, &self.selection, self.grain, total_rows);
         meta.source = if current.grid.is_precomputed { Source::Rollup } else { Source::Scan };
-        meta.compare = earlier.as_ref().map(|earlier| earlier.range).filter(|range| !range.is_empty()).map(Into::into);
-        Ok(Answer {
-            columns: shape::columns(self, cube),
-            values: shape::values(self, &current, earlier.as_ref(), &rows),
-            totals: shape::totals(self, &current, earlier.as_ref())?,
-            meta: Meta::Cube(meta),
-        })
+        let values = shape::values(self, &current, earlier.as_ref(), &rows);
+        let totals = shape::totals(self, &current, earlier.as_ref())?;
+        meta.compare = earlier.and_then(|earlier| earlier.range);
+        Ok(Answer { columns: shape::columns(self, cube), values, totals, meta: Meta::Cube(meta) })
     }
 }

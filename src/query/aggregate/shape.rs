@@ -4,7 +4,7 @@ use itertools::Itertools;
 
 use super::compare::Earlier;
 use super::{Aggregation, Counted, ROWS};
-use crate::calendar::Grain;
+use crate::calendar::{Grain, Loaded};
 use crate::engine::Field;
 use crate::query::{Column, Refusal, ServedCube, Value, ValueType};
 
@@ -73,14 +73,13 @@ pub fn totals(
     if query.measures == [ROWS] || query.is_bare {
         return Ok(None);
     }
-    let named = |counted: &Counted| {
-        let totals = query.measures.iter().zip(counted.totals()?);
-        Ok::<_, Refusal>(totals.filter_map(|(name, total)| Some((name.clone(), total?))).collect_vec())
+    let named = |totals: Vec<Option<Value>>| {
+        query.measures.iter().zip(totals).filter_map(|(name, total)| Some((name.clone(), total?)))
     };
-    let mut totals = named(current)?;
+    let is_loaded = current.cube.coverage.of(query.selection.range) != Loaded::Nothing;
+    let mut totals = named(current.totals(is_loaded.then(|| current.range()))?).collect_vec();
     if let Some(earlier) = earlier {
-        let if_loaded = |total| if earlier.is_loaded() { total } else { Value::Null };
-        totals.extend(named(&earlier.counted)?.into_iter().map(|(name, total)| (previous(&name), if_loaded(total))));
+        totals.extend(named(earlier.totals()?).map(|(name, total)| (previous(&name), total)));
     }
     Ok(Some(totals))
 }

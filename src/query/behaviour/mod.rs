@@ -26,7 +26,7 @@ pub struct Behaviour {
 /// The keys of an analysis's rows.
 pub fn columns(kind: AnalysisKind) -> &'static [&'static str] {
     match kind {
-        AnalysisKind::Retention => &["period", "time", "offset", "entities", "retained", "rate"],
+        AnalysisKind::Retention => &["period", "time", "offset", "entities", "retained", "rate", "retained_so_far"],
         AnalysisKind::Lifecycle => &["period", "time", "churned", "came_back"],
         AnalysisKind::Funnel => &["step", "name", "entities", "rate", "step_rate"],
         AnalysisKind::Paths => &["step", "source", "target", "sessions"],
@@ -111,7 +111,9 @@ impl Behaviour {
             Rows { id: id.expect("resolving checked the entity"), span, filters: &filters, deadline: limits.deadline }
         };
         let (values, total_rows) = match analysis {
-            Analysis::Retention(asked) => rows::retention(cube, of(&asked.entity), asked, analysis.grain(), limits)?,
+            Analysis::Retention(asked) => {
+                rows::retention(cube, of(&asked.entity), range, asked, analysis.grain(), limits)?
+            }
             Analysis::Lifecycle(asked) => rows::lifecycle(cube, of(&asked.entity), asked, limits)?,
             Analysis::Funnel(asked) => {
                 let rows_of = |step: &Step| of(&step.entity.clone().or(asked.entity.clone()));

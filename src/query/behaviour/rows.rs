@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 
 use itertools::Itertools;
 
-use crate::calendar::{Grain, Span};
+use crate::calendar::{Grain, Loaded, Span};
 use crate::engine::{Aggregate, Edge, GroupBy, Measure, Rows};
 use crate::model::{Cohort, Funnel, FunnelMode, Lifecycle, NOT_SET, Paths, Retention, Step};
 
@@ -12,13 +12,20 @@ use crate::query::{Limits, Predicate, Refusal, ServedCube, Value};
 
 type Shaped = Result<(Vec<Value>, usize), Refusal>;
 
-pub fn retention(cube: &ServedCube, rows: Rows, asked: &Retention, grain: Grain, limits: Limits) -> Shaped {
+pub fn retention(
+    cube: &ServedCube,
+    rows: Rows,
+    range: Span,
+    asked: &Retention,
+    grain: Grain,
+    limits: Limits,
+) -> Shaped {
     let (offsets, cohorts) = (usize::from(asked.offsets), grain.buckets(rows.span).count());
     let buckets = grain
         .buckets(Span { end: Grain::All.bucket(rows.span.start).end, ..rows.span })
         .take(cohorts + offsets)
         .collect_vec();
-    let loaded = (0..cohorts).filter(|&cohort| cube.coverage.touches(buckets[cohort])).collect_vec();
+    let loaded = (0..cohorts).filter(|&cohort| cube.coverage.of(buckets[cohort]) != Loaded::Nothing).collect_vec();
     limits.check_rows(loaded.len() * offsets)?;
     let edges = buckets.iter().map(|bucket| bucket.start).chain(buckets.last().map(|last| last.end)).collect_vec();
     let counts = cube.loaded.engine.retention(rows, &edges, offsets, asked.cohort == Cohort::New)?;
@@ -26,13 +33,19 @@ pub fn retention(cube: &ServedCube, rows: Rows, asked: &Retention, grain: Grain,
     let mut values = Vec::new();
     for &cohort in &loaded {
         let (time, size) = (Value::of_bucket(grain, edges[cohort], cube), counts[cohort][0]);
+        let joined = grain.bucket(edges[cohort]).overlap(range);
+        let is_whole = joined.is_some_and(|joined| cube.coverage.of(joined) == Loaded::Whole);
         for offset in 1..=offsets {
-            let retained = Some(counts[cohort][offset]).filter(|_| cube.coverage.touches(buckets[cohort + offset]));
+            let (count, later) = (counts[cohort][offset], cube.coverage.of(buckets[cohort + offset]));
+            let is_final = is_whole && later == Loaded::Whole;
             values.extend_from_slice(&time);
-            values.extend([Value::Integer(offset as i64), Value::Integer(size.into())]);
-            values.extend(retained.map_or([Value::Null, Value::Null], |it| {
-                [Value::Integer(it.into()), Value::ratio(it.into(), size.into())]
-            }));
+            values.extend([
+                Value::Integer(offset as i64),
+                Value::Integer(size.into()),
+                count_if(is_final, count),
+                if is_final { Value::ratio(count.into(), size.into()) } else { Value::Null },
+                count_if(later != Loaded::Nothing, count),
+            ]);
         }
     }
     Ok((values, loaded.len() * offsets))
@@ -40,12 +53,14 @@ pub fn retention(cube: &ServedCube, rows: Rows, asked: &Retention, grain: Grain,
 
 pub fn lifecycle(cube: &ServedCube, rows: Rows, asked: &Lifecycle, limits: Limits) -> Shaped {
     let days = Grain::Day.buckets(rows.span).zip(cube.loaded.engine.lifecycle(rows, asked.gap)?);
-    let loaded = days.filter(|(day, _)| cube.coverage.touches(*day)).collect_vec();
+    let loaded = days.filter(|(day, _)| cube.coverage.of(*day) != Loaded::Nothing).collect_vec();
     limits.check_rows(loaded.len())?;
     let values = loaded.iter().flat_map(|(day, change)| {
-        Value::of_bucket(Grain::Day, day.start, cube)
-            .into_iter()
-            .chain([change.churned, change.came_back].map(|it| Value::Integer(it.into())))
+        // Nobody is known to have been away unless all of that time is loaded.
+        let away = Span { start: day.start.plus(-24 * i32::from(asked.gap)), end: day.start };
+        let is_whole = |span: Span| cube.coverage.of(span) == Loaded::Whole;
+        let counts = [count_if(is_whole(away.hull(*day)), change.churned), count_if(is_whole(away), change.came_back)];
+        Value::of_bucket(Grain::Day, day.start, cube).into_iter().chain(counts)
     });
     Ok((values.collect(), loaded.len()))
 }
@@ -108,4 +123,8 @@ pub fn paths(cube: &ServedCube, sessions: Rows, asked: &Paths, limits: Limits) -
         ]
     });
     Ok((values.collect(), edges.len()))
+}
+
+fn count_if(is_known: bool, count: u32) -> Value {
+    if is_known { Value::Integer(count.into()) } else { Value::Null }
 }

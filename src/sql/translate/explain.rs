@@ -4,8 +4,9 @@ use itertools::Itertools;
 use serde_json::json;
 
 use super::{Count, Translation, Window, windows};
+use crate::calendar::Loaded;
 use crate::cube::Coded;
-use crate::query::{Dates, Order, ServedCube, Snapshot};
+use crate::query::{CoverageMeta, Dates, Order, ServedCube, Snapshot};
 
 impl Translation {
     pub fn explain(&self, snapshot: &Snapshot) -> Vec<String> {
@@ -20,6 +21,7 @@ impl Translation {
         [format!("Route: {route}")]
             .into_iter()
             .chain(counts)
+            .chain(self.counts().filter_map(|count| count.caveat(&snapshot.cubes[&count.cube])))
             .chain(scans)
             .chain(windows(&self.steps).map(Window::explain))
             .chain(obstacles)
@@ -37,6 +39,13 @@ impl Window {
 }
 
 impl Count {
+    /// SQL counts the rows that there are, so only EXPLAIN can say that some are missing.
+    fn caveat(&self, cube: &ServedCube) -> Option<String> {
+        let loaded = CoverageMeta::new(&cube.coverage, cube.timezone())?;
+        (cube.coverage.of(self.range?) != Loaded::Whole)
+            .then(|| format!("Not loaded whole: {} runs {loaded}", self.cube))
+    }
+
     fn explain(&self, cube: &ServedCube) -> String {
         let Some(range) = self.range else { return format!("No row of {} can match", self.cube) };
         let Dates { from, to } = range.span().into();

@@ -1,0 +1,143 @@
+//! Works out a cube's [`Coverage`] from what its loads claim and from its rows. docs/coverage.md has the rules.
+
+pub mod claim;
+mod silence;
+mod times;
+
+use std::collections::HashMap;
+
+use anyhow::Result;
+use duckdb::Connection;
+use itertools::Itertools;
+
+use self::claim::{Basis, Claim};
+use self::silence::{DAYS_AROUND, FARTHEST_DAYS, LONGEST_HOLIDAY, SHORTEST_FAR_DAYS};
+use self::times::{CodedRows, Times};
+use super::cube::Updated;
+use super::ods::ledger::Ledger;
+use crate::calendar::{Coverage, Grain, Interval, MICROS_PER_SECOND, Moment, Span};
+use crate::cube::Layout;
+use crate::warehouse::catalog::StoredSubject;
+
+/// Between two inputs, less than this is the moment of a rotation, and not worth looking at the rows for.
+const SHORTEST_HOLE: i64 = 60 * MICROS_PER_SECOND;
+
+/// What is known of the sources that a cube reads.
+struct Sources {
+    claims: Vec<Claim>,
+    /// When any of them was last read.
+    read_at: Moment,
+}
+
+/// `ledgers` are by subject.
+pub fn of_updated(
+    db: &Connection,
+    stored: &StoredSubject,
+    cube: &Updated,
+    ledgers: &HashMap<String, Ledger>,
+) -> Result<Coverage> {
+    let is_sparse = stored.subject.cubes[&cube.name].sparse;
+    // Orders that were pulled a minute ago say nothing of a log that ends at noon.
+    let only = cube.sources_read.as_ref().filter(|_| !is_sparse);
+    let loads = cube.subjects_read.iter().flat_map(|subject| &ledgers[subject].loads);
+    let loads = loads.filter(|load| only.is_none_or(|sources| sources.contains(&load.source))).collect_vec();
+    let read_at = loads.iter().map(|load| load.loaded_at.and_utc()).max().unwrap_or(stored.ingested_at);
+    let claims = loads.iter().flat_map(|load| &load.claims).copied().collect();
+    let sources = Sources { claims, read_at: Moment::of_instant(read_at, stored.timezone) };
+    let coded = CodedRows { db, table: Layout::new(&stored.subject, &cube.name).coded_table() };
+    let days = &cube.built.days_with_rows;
+    if is_sparse { of_sparse_cube(&coded, days, &sources) } else { of_cube(&coded, days, &sources) }
+}
+
+/// `days` are the runs of days with rows, in order.
+fn of_cube(coded: &CodedRows, days: &[Span], sources: &Sources) -> Result<Coverage> {
+    let Some(rows) = coded.extent()? else { return Ok(Coverage::default()) };
+    let (has_hours, extent) = (coded.has_hours()?, Grain::Day.widen(rows.span()));
+    let month = Grain::Month.bucket(extent.start).start;
+    let start = if extent.start <= month.plus(24 * LONGEST_HOLIDAY) { month } else { extent.start };
+    let mut bounds = Interval { start: start.into(), end: pulled_after(extent.end.into(), &sources.claims) };
+
+    let mut loaded = claimed(coded, rows, days, &sources.claims)?;
+    if !has_hours {
+        loaded = loaded.iter().map(|it| Grain::Day.widen(it.span())).chain(days.iter().copied()).map_into().collect();
+        bounds.end = bounds.end.min(sources.read_at.next_second().max(rows.end));
+    }
+    loaded = Interval::merge(loaded.into_iter().filter_map(|it| it.overlap(bounds)));
+    let between = loaded.iter().tuple_windows().map(|(a, b)| Interval { start: a.end, end: b.start });
+    let rotations = between.filter(|hole| hole.micros() < SHORTEST_HOLE).collect_vec();
+    loaded = Interval::merge(loaded.into_iter().chain(rotations));
+
+    let holes = Interval::subtract(&[bounds], &loaded);
+    let mut quiet = silence::holidays(&holes, days, &sources.claims);
+    if has_hours {
+        let times = coded.times_on(&days_to_look_at(&holes, days))?;
+        loaded = Interval::merge(loaded.into_iter().chain(unclaimed_rows(&holes, &times)));
+        // What follows the newest row may be yet to come, however quiet that hour usually is.
+        let passed = Interval { end: loaded.last().map_or(bounds.start, |last| last.end), ..bounds };
+        let parts = Interval::subtract(&[passed], &loaded).into_iter().flat_map(parts_of_days);
+        let known = Coverage::new(loaded.clone(), extent.start, true);
+        quiet.extend(parts.filter(|&part| silence::is_usual(part, &known, &times)));
+    }
+    Ok(Coverage::new([loaded, quiet].concat(), extent.start, has_hours))
+}
+
+/// For rows that fall on few days: all the time of the sources, without holes.
+fn of_sparse_cube(coded: &CodedRows, days: &[Span], sources: &Sources) -> Result<Coverage> {
+    let with_rows = days.iter().copied().reduce(Span::hull).map(Interval::from);
+    let seen = sources.claims.iter().filter(|claim| claim.basis != Basis::Pull).map(|claim| claim.interval);
+    let Some(read) = seen.reduce(Interval::hull).or(with_rows) else { return Ok(Coverage::default()) };
+    let first = match with_rows.map(|rows| rows.start.hour()) {
+        // Sources that begin so much earlier begin with a stray row.
+        Some(first) if read.start.hour() < first.plus(-24 * FARTHEST_DAYS) => first,
+        Some(first) => first.min(read.start.hour()),
+        None => read.start.hour(),
+    };
+    let start = Grain::Day.bucket(first).start;
+    let all = Interval { start: start.into(), end: pulled_after(read.end, &sources.claims) };
+    let has_hours = days.is_empty() || coded.has_hours()?;
+    Ok(Coverage::new(vec![all], start, has_hours))
+}
+
+/// For a source that was read whole, and of whose rows only the days are known.
+pub fn of_whole_source(days: &[Span], read_at: Moment) -> Coverage {
+    let short = silence::between(days).filter(|silence| silence.hours() < 24 * FARTHEST_DAYS);
+    Coverage::of_days(&Span::merge(days.iter().copied().chain(short)), read_at)
+}
+
+/// Where coverage ends, if the rows do at `end`. A database that has long been silent is taken to be out of use.
+fn pulled_after(end: Moment, claims: &[Claim]) -> Moment {
+    let pulls = claims.iter().filter(|claim| claim.basis == Basis::Pull).map(|claim| claim.interval.end);
+    pulls.filter(|pulled| pulled.hour() < end.hour().plus(24 * SHORTEST_FAR_DAYS)).fold(end, Moment::max)
+}
+
+/// The claims, less the long silences that stray rows would stretch them over.
+fn claimed(coded: &CodedRows, rows: Interval, days: &[Span], claims: &[Claim]) -> Result<Vec<Interval>> {
+    let on = |basis| Interval::merge(claims.iter().filter(|claim| claim.basis == basis).map(|claim| claim.interval));
+    let lasting = |least_days: i32| {
+        let long = silence::between(days).filter(|silence| silence.hours() >= 24 * least_days);
+        long.map(|silence| coded.silence_around(silence)).collect::<Result<Vec<_>>>()
+    };
+    let by_rows = Interval::subtract(&on(Basis::Rows), &lasting(silence::far_days(days))?);
+    let by_pulls = Interval::subtract(&on(Basis::Pull), &lasting(FARTHEST_DAYS)?);
+    Ok(by_rows.into_iter().filter_map(|it| it.overlap(rows)).chain(by_pulls).chain(on(Basis::Name)).collect())
+}
+
+/// The days with rows that `holes` reach into, and those that they are compared with.
+fn days_to_look_at(holes: &[Interval], days: &[Span]) -> Vec<Span> {
+    let without_rows = Interval::subtract(holes, &days.iter().copied().map_into().collect_vec());
+    let reached = Interval::subtract(holes, &without_rows).into_iter().map(|it| Grain::Day.widen(it.span()));
+    Span::merge(reached.map(|it| Span { start: it.start.plus(-24 * DAYS_AROUND), end: it.end.plus(24 * DAYS_AROUND) }))
+}
+
+/// A cube's time need not be its source's. Rows outside every claim speak for each day's first to its last.
+fn unclaimed_rows(holes: &[Interval], times: &Times) -> Vec<Interval> {
+    let day = |time: &Moment| time.hour().day();
+    let days = holes.iter().flat_map(|&hole| times.within(hole).chunk_by(|a, b| day(a) == day(b)));
+    days.map(|times| Interval::of_rows(times[0], times[times.len() - 1])).collect()
+}
+
+/// What `hole` takes of its first and its last day, unless it takes all of it.
+fn parts_of_days(hole: Interval) -> impl Iterator<Item = Interval> {
+    let days = [hole.start.hour(), hole.span().last()].map(|hour| Interval::from(Grain::Day.bucket(hour)));
+    days.into_iter().dedup().filter_map(move |day| day.overlap(hole).filter(|part| *part != day))
+}

@@ -1,0 +1,62 @@
+//! What working out a coverage reads of a cube's coded rows.
+
+use anyhow::{Context, Result};
+use duckdb::Connection;
+use duckdb::arrow::array::AsArray;
+use duckdb::arrow::datatypes::Int64Type;
+
+use crate::calendar::{Interval, MICROS_PER_HOUR, Moment, Span};
+use crate::warehouse::sql::{micros_within, stream};
+
+pub struct CodedRows<'a> {
+    pub db: &'a Connection,
+    pub table: String,
+}
+
+/// The times of some days' rows, in order.
+pub struct Times(Vec<Moment>);
+
+impl CodedRows<'_> {
+    /// From the first row to the last.
+    pub fn extent(&self) -> Result<Option<Interval>> {
+        let query = format!("SELECT min(time), max(time) FROM {}", self.table);
+        let ends = self.db.query_row(&query, [], |row| Ok(Option::zip(row.get(0)?, row.get(1)?)))?;
+        Ok(ends.map(|(first, last)| Interval::of_rows(Moment(first), Moment(last))))
+    }
+
+    /// Whether any row has a time of day.
+    pub fn has_hours(&self) -> Result<bool> {
+        let timed = format!("FROM {} WHERE time % {} <> 0 LIMIT 1", self.table, 24 * MICROS_PER_HOUR);
+        Ok(self.db.query_row(&format!("SELECT count(*) > 0 FROM ({timed})"), [], |row| row.get(0))?)
+    }
+
+    /// From the last row before some `days` without rows to the first after them.
+    pub fn silence_around(&self, days: Span) -> Result<Interval> {
+        let on_day = |end: &str, day: Span| {
+            format!("(SELECT {end}(time) FROM {} WHERE {})", self.table, micros_within("time", &[day]))
+        };
+        let before = on_day("max", Span { start: days.start.plus(-24), end: days.start });
+        let after = on_day("min", Span { start: days.end, end: days.end.plus(24) });
+        let (last, next) = self.db.query_row(&format!("SELECT {before}, {after}"), [], |row| row.try_into())?;
+        Ok(Interval { start: Moment(last).next_second(), end: Moment(next).second() })
+    }
+
+    pub fn times_on(&self, days: &[Span]) -> Result<Times> {
+        let mut times = Vec::new();
+        stream(self.db, &format!("SELECT time FROM {} WHERE {}", self.table, micros_within("time", days)), |batch| {
+            let column = batch.column(0).as_primitive_opt::<Int64Type>().context("a damaged column")?;
+            times.extend(column.values().iter().copied().map(Moment));
+            Ok(())
+        })?;
+        // The rows lie in a few sorted runs, which the stable sort merges.
+        times.sort();
+        Ok(Times(times))
+    }
+}
+
+impl Times {
+    pub fn within(&self, interval: Interval) -> &[Moment] {
+        let from = |moment: Moment| self.0.partition_point(|&time| time < moment);
+        &self.0[from(interval.start)..from(interval.end)]
+    }
+}
