@@ -16,7 +16,7 @@ mod stamps;
 mod sums;
 mod vector;
 
-pub use behaviour::{Change, Edge, Rows};
+pub use behaviour::{Change, CohortRules, Edge, Rows};
 pub use codes::{CodeSet, Codes};
 pub use derived::Engine;
 pub use dictionary::Dictionary;

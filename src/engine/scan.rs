@@ -261,6 +261,12 @@ impl Batch {
         self.count <= FEW_ROWS
     }
 
+    /// For a row of this chunk.
+    #[inline(always)]
+    pub fn is_selected(&self, row: usize) -> bool {
+        self.selected[row / 64 % WORDS] >> (row % 64) & 1 == 1
+    }
+
     /// Each located row, with its cell.
     #[inline(always)]
     pub fn rows(&self) -> impl Iterator<Item = (usize, u64)> {

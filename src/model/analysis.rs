@@ -48,6 +48,12 @@ pub struct Retention {
     #[serde(default = "a_week")]
     #[schema(default = 7, minimum = 1, maximum = 366)]
     pub offsets: u16,
+    /// Filters on the row by which an entity joins a cohort: for `new`, its first. In a URL: `start=channel=app`.
+    #[serde(default, deserialize_with = "filters")]
+    pub start: Vec<Filter>,
+    /// Filters on the rows by which it comes back.
+    #[serde(default, rename = "return", deserialize_with = "filters")]
+    pub returning: Vec<Filter>,
 }
 
 /// A cohort is the entities that were first seen in a bucket, or all that were active in it.
@@ -89,6 +95,9 @@ pub struct Funnel {
     #[serde(default = "a_day", with = "humantime_serde")]
     #[schema(value_type = String, default = "1d")]
     pub window: Duration,
+    /// Filters on the row by which an entity enters: the first step's, or with `mode=any` each step's.
+    #[serde(default, deserialize_with = "filters")]
+    pub start: Vec<Filter>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, ToSchema)]
@@ -126,6 +135,12 @@ pub struct Paths {
     /// The most rows to return for each step, the most frequent first.
     #[schema(nullable = false)]
     pub limit: Option<u32>,
+    /// Keeps this many values at each step, the most frequent, and calls the rest `(other)`. No session is left out.
+    #[schema(nullable = false)]
+    pub stations: Option<u32>,
+    /// Filters on a session's first row. In a URL: `start=path=/`.
+    #[serde(default, deserialize_with = "filters")]
+    pub start: Vec<Filter>,
 }
 
 impl AnalysisKind {
@@ -140,10 +155,10 @@ impl AnalysisKind {
     /// Its parameters, besides the range and the filters.
     pub fn parameters(self) -> &'static [&'static str] {
         match self {
-            AnalysisKind::Retention => &["entity", "grain", "cohort", "offsets"],
+            AnalysisKind::Retention => &["entity", "grain", "cohort", "offsets", "start", "return"],
             AnalysisKind::Lifecycle => &["entity", "gap"],
-            AnalysisKind::Funnel => &["entity", "steps", "mode", "window"],
-            AnalysisKind::Paths => &["dimension", "depth", "limit"],
+            AnalysisKind::Funnel => &["entity", "steps", "mode", "window", "start"],
+            AnalysisKind::Paths => &["dimension", "depth", "limit", "stations", "start"],
         }
     }
 }
@@ -184,8 +199,11 @@ impl Analysis {
                 || format!("{key}: there is no dimension `{name}`. Use one of {}", cube.dimensions.keys().join(", "));
             cube.dimensions.get(name).ok_or_else(known)
         };
+        let filters =
+            |key: &str, filters: &[Filter]| filters.iter().try_for_each(|it| dimension(key, &it.dimension).map(drop));
         match self {
             Analysis::Retention(retention) => {
+                filters("start", &retention.start).and(filters("return", &retention.returning))?;
                 require(
                     matches!(self.grain(), Grain::Day | Grain::Week | Grain::Month),
                     "grain: retention goes by day, week or month",
@@ -204,9 +222,9 @@ impl Analysis {
                         "steps: a step names its own entity only with mode=any",
                     )?;
                     entity(&step.entity)?;
-                    step.filters.iter().try_for_each(|filter| dimension("steps", &filter.dimension).map(drop))?;
+                    filters("steps", &step.filters)?;
                 }
-                entity(&funnel.entity)
+                entity(&funnel.entity).and(filters("start", &funnel.start))
             }
             Analysis::Paths(paths) => {
                 require(cube.session.is_some(), "cube: it has no sessions. Declare its `session` in the subject")?;
@@ -214,7 +232,7 @@ impl Analysis {
                     dimension("dimension", &paths.dimension)?.kind == DimensionType::Text,
                     "dimension: give one whose values are text",
                 )?;
-                in_reach("depth", paths.depth)
+                in_reach("depth", paths.depth).and(filters("start", &paths.start))
             }
         }
     }
@@ -236,9 +254,30 @@ fn a_day() -> Duration {
 fn steps<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Vec<Step>, D::Error> {
     let step = |step: serde_json::Value| {
         let Some(text) = step.as_str() else { return serde_json::from_value(step) };
-        let (name, value) =
-            text.split_once('=').ok_or_else(|| Error::custom(format!("write `{text}` as dimension=value")))?;
-        Ok(Step { name: None, entity: None, filters: vec![Filter::named(name, vec![value.to_owned()])?] })
+        Ok(Step { name: None, entity: None, filters: vec![filter_of_text(text)?] })
     };
     Vec::deserialize(deserializer)?.into_iter().map(step).collect::<Result<_, _>>().map_err(Error::custom)
+}
+
+/// Each is an object, or text. As in a URL, texts with the same dimension and operator are the values of one filter.
+fn filters<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Vec<Filter>, D::Error> {
+    let (mut objects, mut texts) = (Vec::new(), Vec::<Filter>::new());
+    for item in Vec::<serde_json::Value>::deserialize(deserializer)? {
+        let Some(text) = item.as_str() else {
+            objects.push(serde_json::from_value(item).map_err(Error::custom)?);
+            continue;
+        };
+        let filter = filter_of_text(text).map_err(Error::custom)?;
+        match texts.iter_mut().find(|it| (&it.dimension, it.op) == (&filter.dimension, filter.op)) {
+            Some(earlier) => earlier.values.extend(filter.values),
+            None => texts.push(filter),
+        }
+    }
+    Ok([objects, texts].concat())
+}
+
+fn filter_of_text(text: &str) -> Result<Filter, serde_json::Error> {
+    let (name, value) =
+        text.split_once('=').ok_or_else(|| Error::custom(format!("write `{text}` as dimension=value")))?;
+    Filter::named(name, vec![value.to_owned()])
 }

@@ -22,7 +22,7 @@ pub use aggregate::{Aggregation, Order};
 pub use answer::{Answer, Value};
 pub use answer_meta::{AnswerMeta, ComparedRange, CoverageMeta, Dates, Source};
 pub use column::{Column, ValueType};
-pub use parameters::Parameters;
+pub use parameters::{FILTER_LISTS, Parameters};
 pub use plan::{Limits, Plan, Route};
 pub use predicate::{MOST_FILTER_VALUES, Predicate, Term};
 pub use refusal::{Code, Refusal};

@@ -12,7 +12,11 @@ use crate::model::{Cube, Filter, RESERVED_NAMES};
 
 const SCOPE: [&str; 6] = ["cube", "period", "from", "to", "last", "filters"];
 const LISTS: [&str; 3] = ["measures", "by", "order"];
-const INTEGERS: [&str; 5] = ["limit", "offset", "offsets", "gap", "depth"];
+const INTEGERS: [&str; 6] = ["limit", "offset", "offsets", "gap", "depth", "stations"];
+/// A filter may hold commas, so each is a parameter of its own.
+pub const FILTER_LISTS: [&str; 3] = ["steps", "start", "return"];
+/// Where a cube has a dimension of one of these names, a URL means that.
+const YIELDING: [&str; 3] = ["start", "return", "stations"];
 
 #[derive(Clone, Debug, Default)]
 pub struct Parameters {
@@ -60,11 +64,12 @@ impl Parameters {
     }
 
     /// Takes these as a route's own parameters. A dimension of the same name can still be filtered as `name.in`.
-    pub(super) fn claim(&mut self, names: &[&str]) -> Result<(), Refusal> {
-        for &name in names {
+    pub(super) fn claim(&mut self, names: &[&str], cube: &Cube) -> Result<(), Refusal> {
+        for &name in names.iter().filter(|&&name| !(YIELDING.contains(&name) && cube.dimensions.contains_key(name))) {
             match self.others.shift_remove(name).unwrap_or_default() {
-                // A step may hold commas, so each is a parameter of its own.
-                steps if name == "steps" && !steps.is_empty() => self.set_default(name, json!(steps)),
+                filters if FILTER_LISTS.contains(&name) && !filters.is_empty() => {
+                    self.set_default(name, json!(filters))
+                }
                 values => values.iter().try_for_each(|value| self.add(name, value))?,
             }
         }

@@ -61,7 +61,7 @@ impl Plan {
             Ok::<_, Refusal>((Selection::resolve(parameters.take_scope(name, cube.definition())?, cube)?, cube))
         };
         let analyse = |mut parameters: Parameters, cube: &str, kind: AnalysisKind, defaults: serde_json::Value| {
-            parameters.claim(kind.parameters())?;
+            parameters.claim(kind.parameters(), snapshot.cube(cube)?.definition())?;
             let (selection, cube) = select(&mut parameters, cube)?;
             let defaults = defaults[kind.name()].as_object().into_iter().flatten();
             defaults.for_each(|(name, value)| parameters.set_default(name, value.clone()));

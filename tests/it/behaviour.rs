@@ -9,7 +9,7 @@ use tallycube::model::AnalysisKind;
 use tallycube::query::{Limits, Preparation, Route, Snapshot};
 
 use crate::support::questions::*;
-use crate::support::{Sandbox, chats, rows};
+use crate::support::{Sandbox, Server, chats, rows};
 
 struct Chats {
     snapshot: Snapshot,
@@ -30,7 +30,9 @@ impl Chats {
             "CREATE TEMP TABLE detail AS SELECT *, row_number() OVER (ORDER BY create_time, id) AS n,
                  if(sid IS NULL, NULL, min(create_time) OVER (PARTITION BY sid)) AS first_seen FROM visit_consult_dwd;
              CREATE TEMP TABLE loaded AS SELECT unnest(generate_series(
-                 min(create_time)::DATE::TIMESTAMP, max(create_time)::DATE::TIMESTAMP, INTERVAL 1 DAY)) AS day FROM detail",
+                 min(create_time)::DATE::TIMESTAMP, max(create_time)::DATE::TIMESTAMP, INTERVAL 1 DAY)) AS day FROM detail;
+             CREATE TEMP MACRO is_loaded(since, before) AS
+                 since >= (SELECT min(day) FROM loaded) AND before <= (SELECT max(day) + INTERVAL 1 DAY FROM loaded)",
         )
         .unwrap();
         Chats { snapshot, db, _folder: sandbox }
@@ -101,27 +103,35 @@ impl Chats {
     }
 
     fn check_retention(&self, cases: u32) {
-        let strategy =
-            (ranges(), filters(), select(&["day", "week", "month"][..]), select(&["new", "active"][..]), 1..9);
-        check(2, cases, strategy, |(range, filters, grain, cohort, offsets)| {
-            let (in_range, passes, start) = (range.sql(), filters_sql(&filters), range.start);
-            let expected = format!(
-                "WITH active AS (SELECT DISTINCT sid, date_trunc('{grain}', create_time) AS bucket FROM detail WHERE {passes}),
-                 members AS (SELECT DISTINCT sid, date_trunc('{grain}', create_time) AS bucket FROM detail
-                     WHERE {passes} AND {in_range} AND ('{cohort}' = 'active' OR first_seen >= greatest(bucket, '{start}'))),
-                 cells AS (SELECT DISTINCT date_trunc('{grain}', day) AS bucket, step, bucket + step * INTERVAL 1 {grain} AS later
-                     FROM loaded, generate_series(1, {offsets}) AS steps (step) WHERE day + INTERVAL 1 DAY > '{start}' AND day < '{}')
-                 SELECT {}, step, count(members.sid),
-                     if(later <= (SELECT max(day) FROM loaded), count(active.sid), NULL) AS retained, {}
-                 FROM cells LEFT JOIN members USING (bucket)
-                 LEFT JOIN active ON active.sid = members.sid AND active.bucket = later
-                 GROUP BY cells.bucket, step, later ORDER BY cells.bucket, step",
-                range.end,
-                period_sql(grain, "cells.bucket"),
-                ratio_sql("if(later <= (SELECT max(day) FROM loaded), count(active.sid), NULL)", "count(members.sid)"),
+        let (grains, cohorts) = (select(&["day", "week", "month"][..]), select(&["new", "active"][..]));
+        let strategy = (ranges(), filters(), grains, cohorts, 1..9, some_filters(), some_filters());
+        check(2, cases, strategy, |(range, filters, grain, cohort, offsets, entry, returning)| {
+            let (in_range, passes, start, end) = (range.sql(), filters_sql(&filters), range.start, range.end);
+            let is_final = format!(
+                "is_loaded(greatest(cells.bucket, '{start}'), least(cells.bucket + INTERVAL 1 {grain}, '{end}'))
+                 AND is_loaded(later, later + INTERVAL 1 {grain})"
             );
-            let parameters = json!({"grain": grain, "cohort": cohort, "offsets": offsets});
-            let keys = ["period", "offset", "entities", "retained", "rate"];
+            let expected = format!(
+                "WITH active AS (SELECT DISTINCT sid, date_trunc('{grain}', create_time) AS bucket FROM detail WHERE {passes} AND {}),
+                 members AS (SELECT DISTINCT sid, date_trunc('{grain}', create_time) AS bucket
+                     FROM (SELECT *, n = min(n) OVER (PARTITION BY sid) AS is_first FROM detail WHERE {passes} AND {in_range})
+                     WHERE {} AND ('{cohort}' = 'active' OR is_first AND first_seen >= greatest(bucket, '{start}'))),
+                 cells AS (SELECT DISTINCT date_trunc('{grain}', day) AS bucket, step, bucket + step * INTERVAL 1 {grain} AS later
+                     FROM loaded, generate_series(1, {offsets}) AS steps (step) WHERE day + INTERVAL 1 DAY > '{start}' AND day < '{end}')
+                 SELECT period, step, entities, if(is_final, so_far, NULL), {}, if(is_begun, so_far, NULL)
+                 FROM (SELECT {} AS period, cells.bucket, step, later, count(members.sid) AS entities, count(active.sid) AS so_far
+                     FROM cells LEFT JOIN members USING (bucket)
+                     LEFT JOIN active ON active.sid = members.sid AND active.bucket = later
+                     GROUP BY cells.bucket, step, later) AS cells,
+                     LATERAL (SELECT {is_final} AS is_final, later <= (SELECT max(day) FROM loaded) AS is_begun)
+                 ORDER BY cells.bucket, step",
+                filters_sql(&returning),
+                filters_sql(&entry),
+                ratio_sql("if(is_final, so_far, NULL)", "entities"),
+                period_sql(grain, "cells.bucket"),
+            );
+            let parameters = json!({"grain": grain, "cohort": cohort, "offsets": offsets, "start": listed(&entry), "return": listed(&returning)});
+            let keys = ["period", "offset", "entities", "retained", "rate", "retained_so_far"];
             let found =
                 self.ask(Route::Analysis(AnalysisKind::Retention), scope(&range, &filters), parameters, &keys, None);
             prop_assert_eq!(found, rows(&self.db, &expected));
@@ -136,9 +146,9 @@ impl Chats {
                      FROM (SELECT DISTINCT {entity} AS id, create_time::DATE AS day FROM detail WHERE {} AND {entity} NOTNULL)
                      WINDOW days AS (PARTITION BY id ORDER BY day))
                  SELECT day::DATE,
-                     (SELECT count(*) FROM active WHERE active.day + {gap} = loaded.day AND (after IS NULL OR after > loaded.day)),
-                     (SELECT count(*) FROM active WHERE active.day = loaded.day AND active.day - before >= {gap} + 1)
-                 FROM loaded WHERE day + INTERVAL 1 DAY > '{}' AND day < '{}' ORDER BY 1",
+                     if(is_known, (SELECT count(*) FROM active WHERE active.day + {gap} = loaded.day AND (after IS NULL OR after > loaded.day)), NULL),
+                     if(is_known, (SELECT count(*) FROM active WHERE active.day = loaded.day AND active.day - before >= {gap} + 1), NULL)
+                 FROM (SELECT day, day - INTERVAL {gap} DAYS >= min(day) OVER () AS is_known FROM loaded) AS loaded WHERE day + INTERVAL 1 DAY > '{}' AND day < '{}' ORDER BY 1",
                 filters_sql(&filters),
                 range.start,
                 range.end,
@@ -202,20 +212,23 @@ impl Chats {
         check(
             5,
             cases,
-            (ranges(), filters(), dimensions, select(&[1, 3, 100][..]), 1..40),
-            |(range, filters, dimension, depth, limit)| {
+            (ranges(), filters(), dimensions, select(&[1, 3, 100][..]), 1..40, some_filters()),
+            |(range, filters, dimension, depth, limit, entry)| {
                 let station = dimension_sql(dimension[0]);
                 let expected = format!(
-                "SELECT step, source, target, count(*) AS sessions
-                 FROM (SELECT row_number() OVER w AS step, {station} AS source, lead({station}) OVER w AS target FROM detail
+                    "SELECT step, source, target, count(*) AS sessions
+                 FROM (SELECT row_number() OVER w AS step, {station} AS source, lead({station}) OVER w AS target,
+                           first({}) OVER w AS has_entered FROM detail
                        WHERE {} AND {} AND session_id NOTNULL WINDOW w AS (PARTITION BY session_id ORDER BY n))
-                 WHERE step <= {depth} GROUP BY step, source, target
+                 WHERE step <= {depth} AND has_entered GROUP BY step, source, target
                  QUALIFY row_number() OVER (PARTITION BY step ORDER BY sessions DESC, source, target) <= {limit}
                  ORDER BY step, sessions DESC, source, target",
-                range.sql(),
-                filters_sql(&filters),
-            );
-                let parameters = json!({"dimension": dimension[0], "depth": depth, "limit": limit});
+                    filters_sql(&entry),
+                    range.sql(),
+                    filters_sql(&filters),
+                );
+                let parameters =
+                    json!({"dimension": dimension[0], "depth": depth, "limit": limit, "start": listed(&entry)});
                 let keys = ["step", "source", "target", "sessions"];
                 let found =
                     self.ask(Route::Analysis(AnalysisKind::Paths), scope(&range, &filters), parameters, &keys, None);
@@ -232,6 +245,15 @@ impl Chats {
         self.check_funnel(cases);
         self.check_paths(cases);
     }
+}
+
+/// Half of the time, none.
+fn some_filters() -> impl Strategy<Value = Vec<Filter>> {
+    proptest::collection::vec(filter(), 0..=1)
+}
+
+fn listed(filters: &[Filter]) -> Vec<Value> {
+    filters.iter().map(Filter::json).collect()
 }
 
 #[test]
@@ -258,10 +280,64 @@ fn analyses_answer_urls_as_they_do_bodies() {
     let by_url = server.get("/api/v1/retention?cube=visits&period=2019-06-30&offsets=4&format=csv");
     let cohort = "2019-06-30,2019-06-30T00:00:00+08:00";
     let expected = format!(
-        "\u{feff}period,time,offset,entities,retained,rate\n{cohort},1,2,1,0.5\n{cohort},2,2,0,0\n{cohort},3,2,0,0\n{cohort},4,2,,\n"
+        "\u{feff}period,time,offset,entities,retained,rate,retained_so_far\n{cohort},1,2,1,0.5,1\n{cohort},2,2,0,0,0\n{cohort},3,2,0,0,0\n{cohort},4,2,,,\n"
     );
     assert_eq!(by_url.body, expected);
     let by_body = server
         .post("/api/v1/retention", &json!({"cube": "visits", "period": "2019-06-30", "offsets": 4, "format": "csv"}));
     assert_eq!((by_body.header("x-cache"), by_body.body.as_str()), ("hit", expected.as_str()));
+}
+
+/// On 1 June, visitors 1 to 3 come from a search engine and 4 does not. The next day 1 and 4 return by themselves.
+fn site() -> Server {
+    let visits = [
+        (1, 1, "/ /a /cart"),
+        (2, 1, "/ /a"),
+        (3, 1, "/b /c"),
+        (4, 1, "/ /d /cart"),
+        (1, 2, "/e"),
+        (4, 2, "/"),
+        (5, 3, "/"),
+    ];
+    let mut log = String::new();
+    for (visitor, day, paths) in visits {
+        for (minute, path) in paths.split(' ').enumerate() {
+            let referrer = if minute == 0 && day == 1 && visitor < 4 { "https://search.example/" } else { "-" };
+            log += &format!(
+                "203.0.113.{visitor} - - [0{day}/Jun/2024:10:0{minute}:00 +0000] \"GET {path} HTTP/1.1\" 200 1 \"{referrer}\" \"Mozilla/5.0 (X11; Linux x86_64; rv:128.0) Gecko/20100101 Firefox/128.0\"\n"
+            );
+        }
+    }
+    let sandbox = Sandbox::new();
+    sandbox.write("access.log", log);
+    sandbox.ok(&["ingest", "weblog", "access.log", "--timezone", "UTC"]);
+    sandbox.serve_owning()
+}
+
+fn lines(server: &Server, route: &str, keys: &[&str]) -> Vec<String> {
+    texts(server.api(route)["data"].as_array().unwrap(), keys).iter().map(|row| row.join(" ")).collect()
+}
+
+#[test]
+fn start_picks_who_enters_and_leaves_their_other_rows_alone() {
+    let (server, searched) = (site(), "start=referrer.contains=search.example");
+    let funnel = format!("funnel?cube=weblog&steps=path=/&steps=path=/a&steps=path=/cart&{searched}");
+    assert_eq!(lines(&server, &funnel, &["name", "entities"]), ["/ 2", "/a 2", "/cart 1"]);
+    assert_eq!(
+        lines(&server, &format!("weblog/paths?{searched}"), &["step", "source", "target", "sessions"]),
+        ["1 / /a 2", "1 /b /c 1", "2 /a /cart 1", "2 /a NULL 1", "2 /c NULL 1", "3 /cart NULL 1"]
+    );
+    let retention = |more: &str| {
+        lines(&server, &format!("retention?cube=weblog&period=2024-06-01&offsets=1&{more}"), &["entities", "retained"])
+    };
+    assert_eq!(retention(searched), ["3 1"]);
+    assert_eq!(retention("start=path=/&start=path=/b&return=path=/"), ["4 1"]);
+}
+
+#[test]
+fn paths_with_few_stations_account_for_every_session() {
+    assert_eq!(
+        lines(&site(), "paths?cube=weblog&dimension=path&depth=1&stations=1", &["source", "target", "sessions"]),
+        ["/ /a 2", "/ NULL 2", "(other) (other) 1", "(other) NULL 1", "/ (other) 1"]
+    );
 }

@@ -7,6 +7,7 @@ mod retention;
 
 pub use lifecycle::Change;
 pub use paths::Edge;
+pub use retention::CohortRules;
 
 use super::scan::{Batch, Scan, WORDS};
 use super::{Deadline, Engine, Filter, GroupBy, Stopped};

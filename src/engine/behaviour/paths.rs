@@ -2,9 +2,11 @@ use std::hint::select_unpredictable;
 
 use rayon::prelude::*;
 
-use super::{Follower, Rows, sum};
+use super::{Follower, Rows, show_rows, sum};
 use crate::engine::derived::MOST_CELLS;
-use crate::engine::{Codes, Engine, Field, Stopped};
+use crate::engine::entity_order::after_selected;
+use crate::engine::scan::{Batch, CHUNK, WORDS};
+use crate::engine::{Codes, Engine, Field, Filter, Stopped};
 
 /// How many sessions went from `source`, their row number `step`, to `target`; `None` is the exit.
 #[derive(Clone, Copy, Debug)]
@@ -29,8 +31,8 @@ struct Walker<'a> {
 }
 
 impl Engine {
-    /// `rows.id` is the session. The edges are in order of their step, which counts from 1.
-    pub fn paths(&self, rows: Rows, stations: Field, depth: u16) -> Result<Vec<Edge>, Stopped> {
+    /// `rows.id` is the session, whose first row must pass `start`. The edges are in order of their step, from 1.
+    pub fn paths(&self, rows: Rows, stations: Field, depth: u16, start: &[Filter]) -> Result<Vec<Edge>, Stopped> {
         let (cardinality, depth) = (u64::from(stations.cardinality(&self.facts)), u64::from(depth));
         let per_step = cardinality * (cardinality + 1);
         let keys = per_step.checked_mul(depth).ok_or(Stopped::TooManyGroups)?;
@@ -45,8 +47,9 @@ impl Engine {
             step: depth,
             source: 0,
         };
-        let (counts, others): (Vec<_>, Vec<_>) =
-            rows.follow(self, walker)?.into_iter().map(|it| (it.counts, it.others)).unzip();
+        let walkers =
+            if start.is_empty() { rows.follow(self, walker)? } else { rows.follow_from(self, start, walker)? };
+        let (counts, others): (Vec<_>, Vec<_>) = walkers.into_iter().map(|it| (it.counts, it.others)).unzip();
         let mut others = others.concat();
         others.par_sort_unstable();
 
@@ -59,6 +62,30 @@ impl Engine {
             sessions,
         };
         Ok(edges.map(edge).collect())
+    }
+}
+
+impl Rows<'_> {
+    /// Like `follow`, for the ids whose first selected row passes `start`.
+    fn follow_from<F: Follower>(
+        &self,
+        engine: &Engine,
+        start: &[Filter],
+        follower: impl Fn() -> F + Sync,
+    ) -> Result<Vec<F>, Stopped> {
+        let start = Rows { filters: start, ..*self }.scan(engine);
+        let take = |(follower, kept, carry): &mut (F, Batch, u64), batch: &Batch, firsts: &[u64; WORDS]| {
+            start.select(batch.base..engine.facts.timeline.rows().min(batch.base + CHUNK), false, kept);
+            for (kept, (selected, &firsts)) in kept.selected.iter_mut().zip(batch.selected.iter().zip(firsts)) {
+                let entered = *kept & firsts;
+                *kept = selected & (entered | after_selected(entered, firsts, carry));
+            }
+            show_rows(follower, kept, firsts);
+        };
+        let threads = self.walk(engine, || (follower(), Batch::default(), 0), take)?;
+        let mut followers: Vec<F> = threads.into_iter().map(|(follower, ..)| follower).collect();
+        followers.iter_mut().for_each(F::end);
+        Ok(followers)
     }
 }
 

@@ -12,7 +12,7 @@ use super::{RANGE, add, with_body};
 use crate::calendar::Grain;
 use crate::model::{AnalysisKind, Cube, Funnel, Lifecycle, Paths, Retention};
 use crate::query::behaviour::columns;
-use crate::query::{AnswerMeta, Scope};
+use crate::query::{AnswerMeta, FILTER_LISTS, Scope};
 
 pub fn add_routes<'a>(api: &mut OpenApi, cubes: impl Iterator<Item = &'a Cube> + Clone) {
     for kind in AnalysisKind::ALL {
@@ -53,8 +53,8 @@ pub fn by_url<'a>(
         AnalysisKind::Paths => parameters::<Paths>(kind.parameters()),
     };
     for parameter in &mut own {
-        if parameter.name == "steps" {
-            parameter.schema = one_of("steps", "").schema;
+        if FILTER_LISTS.contains(&parameter.name.as_str()) {
+            parameter.schema = one_of(&parameter.name, "").schema;
         }
         if is_report {
             parameter.required = Required::False;

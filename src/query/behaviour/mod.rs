@@ -1,5 +1,6 @@
 //! Retention, lifecycle, funnels and paths, as answers.
 
+mod paths;
 mod rows;
 
 use itertools::Itertools;
@@ -11,8 +12,8 @@ use super::{
     ValueType,
 };
 use crate::calendar::{Grain, Span};
-use crate::engine::{Field, Rows};
-use crate::model::{Analysis, AnalysisKind, Step};
+use crate::engine::{CohortRules, Field, Rows};
+use crate::model::{Analysis, AnalysisKind, Cohort, Filter, FunnelMode, Step};
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Behaviour {
@@ -21,6 +22,10 @@ pub struct Behaviour {
     pub(super) analysis: Analysis,
     /// For each step of a funnel.
     steps: Vec<Predicate>,
+    /// On the row by which an entity joins a cohort, or a session begins.
+    start: Predicate,
+    /// On the rows by which an entity comes back.
+    returning: Predicate,
 }
 
 /// The keys of an analysis's rows.
@@ -58,13 +63,16 @@ impl Behaviour {
             AnalysisKind::Paths => Analysis::Paths(parameters.finish()?),
         };
         analysis.check(cube.definition()).map_err(|problem| Code::InvalidParameter.because(problem))?;
-        let mut steps = Vec::new();
+        let (mut steps, mut start, mut returning) = (Vec::new(), Predicate::default(), Predicate::default());
+        let take = |filters: &mut Vec<Filter>| Predicate::of_filters(std::mem::take(filters), cube);
         match &mut analysis {
             Analysis::Funnel(funnel) => {
+                let entry = take(&mut funnel.start)?;
                 for step in &mut funnel.steps {
-                    let predicate = Predicate::of_filters(std::mem::take(&mut step.filters), cube)?;
+                    let predicate = take(&mut step.filters)?;
                     step.name.get_or_insert_with(|| predicate.filters().flat_map(|filter| &filter.values).join(", "));
-                    steps.push(predicate);
+                    let is_entry = steps.is_empty() || funnel.mode == FunnelMode::Any;
+                    steps.push(if is_entry { predicate.and(&entry) } else { predicate });
                 }
             }
             Analysis::Lifecycle(_) => {
@@ -81,15 +89,19 @@ impl Behaviour {
                     return Err(Code::InvalidParameter.because(message));
                 }
             }
-            Analysis::Retention(_) | Analysis::Paths(_) => {}
+            Analysis::Retention(retention) => {
+                (start, returning) = (take(&mut retention.start)?, take(&mut retention.returning)?)
+            }
+            Analysis::Paths(paths) => start = take(&mut paths.start)?,
         }
-        Ok(Behaviour { selection, analysis, steps })
+        Ok(Behaviour { selection, analysis, steps, start, returning })
     }
 
     /// Everything that [`Behaviour::run`] may read of the cube.
     pub(super) fn fields(&self, cube: &ServedCube) -> Vec<Field> {
         let (definition, layout) = (cube.definition(), &cube.loaded.layout);
-        let mut fields = self.steps.iter().chain([&self.selection.predicate]).flat_map(Predicate::fields).collect_vec();
+        let predicates = self.steps.iter().chain([&self.selection.predicate, &self.start, &self.returning]);
+        let mut fields = predicates.flat_map(Predicate::fields).collect_vec();
         if let Analysis::Paths(paths) = &self.analysis {
             fields.push(layout.field(&paths.dimension));
         }
@@ -99,10 +111,11 @@ impl Behaviour {
     }
 
     pub(super) fn run(&self, snapshot: &Snapshot, limits: Limits) -> Result<Answer, Refusal> {
-        let Behaviour { selection, analysis, steps } = self;
+        let Behaviour { selection, analysis, steps, .. } = self;
         let cube = snapshot.cube(&selection.cube)?;
         let (definition, layout) = (cube.definition(), &cube.loaded.layout);
         let filters = selection.predicate.coded(cube)?;
+        let (start, returning) = (self.start.coded(cube)?, self.returning.coded(cube)?);
         let range = selection.span();
         let nothing = Span { end: range.start, ..range };
         let span = range.overlap(cube.loaded_span()?).unwrap_or(nothing);
@@ -112,14 +125,15 @@ impl Behaviour {
         };
         let (values, total_rows) = match analysis {
             Analysis::Retention(asked) => {
-                rows::retention(cube, of(&asked.entity), range, asked, analysis.grain(), limits)?
+                let rules = CohortRules { of_new: asked.cohort == Cohort::New, start: &start, returning: &returning };
+                rows::retention(cube, of(&asked.entity), range, rules, asked.offsets.into(), analysis.grain(), limits)?
             }
             Analysis::Lifecycle(asked) => rows::lifecycle(cube, of(&asked.entity), asked, limits)?,
             Analysis::Funnel(asked) => {
                 let rows_of = |step: &Step| of(&step.entity.clone().or(asked.entity.clone()));
                 rows::funnel(cube, &rows_of, asked, &selection.predicate, steps)?
             }
-            Analysis::Paths(asked) => rows::paths(cube, of(&definition.session), asked, limits)?,
+            Analysis::Paths(asked) => paths::rows(cube, of(&definition.session), &start, asked, limits)?,
         };
         Ok(Answer {
             columns: columns(analysis.kind()).iter().map(|name| column(name)).collect(),

@@ -1,26 +1,25 @@
 //! Each function asks the engine, and returns the values of its rows and their number before any limit.
 
-use std::cmp::Reverse;
-
 use itertools::Itertools;
 
 use crate::calendar::{Grain, Loaded, Span};
-use crate::engine::{Aggregate, Edge, GroupBy, Measure, Rows};
-use crate::model::{Cohort, Funnel, FunnelMode, Lifecycle, NOT_SET, Paths, Retention, Step};
+use crate::engine::{Aggregate, CohortRules, GroupBy, Measure, Rows};
+use crate::model::{Funnel, FunnelMode, Lifecycle, Step};
 
 use crate::query::{Limits, Predicate, Refusal, ServedCube, Value};
 
-type Shaped = Result<(Vec<Value>, usize), Refusal>;
+pub type Shaped = Result<(Vec<Value>, usize), Refusal>;
 
 pub fn retention(
     cube: &ServedCube,
     rows: Rows,
     range: Span,
-    asked: &Retention,
+    rules: CohortRules,
+    offsets: usize,
     grain: Grain,
     limits: Limits,
 ) -> Shaped {
-    let (offsets, cohorts) = (usize::from(asked.offsets), grain.buckets(rows.span).count());
+    let cohorts = grain.buckets(rows.span).count();
     let buckets = grain
         .buckets(Span { end: Grain::All.bucket(rows.span.start).end, ..rows.span })
         .take(cohorts + offsets)
@@ -28,7 +27,7 @@ pub fn retention(
     let loaded = (0..cohorts).filter(|&cohort| cube.coverage.of(buckets[cohort]) != Loaded::Nothing).collect_vec();
     limits.check_rows(loaded.len() * offsets)?;
     let edges = buckets.iter().map(|bucket| bucket.start).chain(buckets.last().map(|last| last.end)).collect_vec();
-    let counts = cube.loaded.engine.retention(rows, &edges, offsets, asked.cohort == Cohort::New)?;
+    let counts = cube.loaded.engine.retention(rows, &edges, offsets, rules)?;
 
     let mut values = Vec::new();
     for &cohort in &loaded {
@@ -98,31 +97,6 @@ pub fn funnel<'a>(
         ]
     });
     Ok((values.collect(), counts.len()))
-}
-
-pub fn paths(cube: &ServedCube, sessions: Rows, asked: &Paths, limits: Limits) -> Shaped {
-    let field = cube.dimension(&asked.dimension)?;
-    let edges = cube.loaded.engine.paths(sessions, field, asked.depth)?;
-    let (steps, limit) =
-        (edges.chunk_by(|a, b| a.step == b.step), asked.limit.map_or(usize::MAX, |limit| limit as usize));
-    limits.check_rows(steps.clone().map(|edges| edges.len().min(limit)).sum())?;
-
-    let label = |code| cube.loaded.label(field, code).unwrap_or(NOT_SET);
-    // The exit comes after every target.
-    let names = |edge: &Edge| (label(edge.source), edge.target.is_none(), edge.target.map(label));
-    let order =
-        |a: &&Edge, b: &&Edge| Reverse(a.sessions).cmp(&Reverse(b.sessions)).then_with(|| names(a).cmp(&names(b)));
-    let picked = steps.flat_map(|edges| edges.iter().k_smallest_relaxed_by(limit.min(edges.len()), order));
-    let values = picked.flat_map(|edge| {
-        let target = edge.target.map_or(Value::Null, |code| Value::of_code(field, code, cube));
-        [
-            Value::Integer(edge.step.into()),
-            Value::of_code(field, edge.source, cube),
-            target,
-            Value::Integer(edge.sessions.into()),
-        ]
-    });
-    Ok((values.collect(), edges.len()))
 }
 
 fn count_if(is_known: bool, count: u32) -> Value {
