@@ -46,7 +46,8 @@ fn the_general_query_limits_each_bucket() {
     let row = |period: &str| json!({"period": period, "time": format!("{period}-01T00:00:00+08:00"), "origin_channel": "微信", "visitors": 1, "consult_rate": 1.0});
     let meta = json!({
         "from": "2019-06-01", "to": "2019-07-02", "grain": "month", "timezone": "Asia/Shanghai", "total_rows": 4,
-        "coverage": {"from": "2019-06-29", "to": "2019-07-03", "gaps": []},
+        "coverage": {"from": "2019-06-29", "to": "2019-07-03", "until": "2019-07-03T23:59:59+08:00", "gaps": []},
+        "partial": ["2019-06", "2019-07"],
         "data_version": server.api("meta")["data_version"], "source": "scan"
     });
     assert_eq!(

@@ -44,7 +44,14 @@ fn check_queries(sandbox: &Sandbox, seed: u8, cases: u32) {
         let columns = groups.chain([counts.clone()]).join(", ");
         let expected = rows(&db, &format!("SELECT {columns} {selected} GROUP BY ALL HAVING count(*) > 0"));
         let expected = expected.into_iter().sorted().collect_vec();
-        let expected_totals = rows(&db, &format!("SELECT {counts} {selected}"));
+        let mut expected_totals = rows(&db, &format!("SELECT {counts} {selected}"));
+        let days = format!(
+            "max(create_time)::DATE + 1 > TIMESTAMP '{}' AND min(create_time)::DATE < TIMESTAMP '{}'",
+            range.start, range.end
+        );
+        if rows(&db, &format!("SELECT {days} FROM detail")) == [["false"]] {
+            expected_totals[0].fill("NULL".to_owned());
+        }
 
         let mut request = scope(&range, &filters);
         (request["grain"], request["by"], request["measures"]) = (json!(grain), json!(by), json!(measures));

@@ -21,6 +21,8 @@ fn assert_whole(server: &Server) {
     let totals = |query: &str| server.api(&format!("visits/total?{query}"))["totals"].clone();
     assert_eq!(totals("to=2019-07"), json!({"visitors": 6, "sessions": 10, "ips": 6}));
     assert_eq!(totals("to=2019-07&province=广东"), json!({"visitors": 4, "sessions": 7, "ips": 4}));
+    assert_eq!(totals("period=2019-07-01&compare=previous")["visitors_previous"], 3);
+    assert_eq!(totals("period=2018")["visitors"], json!(null));
     assert_eq!(server.api("tables/visit_dws?groupType=5&time_str=2019-07")["data"][0]["sid_total"], 5);
     assert_eq!(server.api("visits/area-heatmap")["data"][0]["iso_code"], "CN-GD");
 }

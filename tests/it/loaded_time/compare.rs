@@ -34,7 +34,8 @@ fn ranges_shift_by_the_calendar_or_by_their_length() {
         ("period=2019-01&compare=previous", "2018-12-01", "2018-12-31", json!(null)),
     ] {
         let answer = server.api(&format!("query?cube=retail&measures=rows&{question}"));
-        assert_eq!(answer["meta"]["compare"], json!({"from": from, "to": to}), "{question}");
+        let compared = &answer["meta"]["compare"];
+        assert_eq!([&compared["from"], &compared["to"]], [from, to], "{question}");
         assert_eq!(
             (&answer["totals"]["rows_previous"], &answer["data"][0]["rows_previous"]),
             (&days, &days),

@@ -39,11 +39,12 @@ fn the_log_alone_gives_its_reports_and_views() {
         &[first_steps, ["2|good_detail|cart|1", "2|good_detail|null|1", "3|cart|null|1"]].concat(),
     );
 
-    server.check("mall/user-change?last=3d", &["2020-06-08|0|0", "2020-06-09|1|0", "2020-06-10|1|1"]);
-    server.check("mall/device-change?last=3d", &["2020-06-08|0|0", "2020-06-09|2|0", "2020-06-10|1|1"]);
-    let users = ["2020-06-01|1|2|2|1", "2020-06-01|2|2|0|0", "2020-06-02|1|1|1|1", "2020-06-02|2|1|0|0"];
+    // The log ends at 09:00 on the 10th, so whoever is away then may yet come that day.
+    server.check("mall/user-change?last=3d", &["2020-06-08|0|0", "2020-06-09|1|0", "2020-06-10|null|1"]);
+    server.check("mall/device-change?last=3d", &["2020-06-08|0|0", "2020-06-09|2|0", "2020-06-10|null|1"]);
+    let users = ["2020-06-01|1|2|2|1|2", "2020-06-01|2|2|0|0|0", "2020-06-02|1|1|1|1|1", "2020-06-02|2|1|0|0|0"];
     server.check("mall/retention?to=2020-06-02&offsets=2", &users);
-    server.check("mall/device-retention?to=2020-06-02&offsets=1", &["2020-06-01|1|2|2|1", "2020-06-02|1|2|1|0.5"]);
+    server.check("mall/device-retention?to=2020-06-02&offsets=1", &["2020-06-01|1|2|2|1|2", "2020-06-02|1|2|1|0.5|1"]);
     assert_eq!(lines(&server.api("mall/retention?period=2020-06-01")).len(), 7);
 
     for (report, sources) in [

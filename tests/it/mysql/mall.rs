@@ -60,7 +60,7 @@ fn increments_follow_the_shop_and_leave_personal_data_there() {
     sandbox.ok(&["export", "mall/orders-by-province", &url, "--date", "2020-06-01"]);
     assert_eq!(shop.rows("SELECT dt, province, amount FROM mall_orders_by_province"), ["2020-06-01|北京|200.10"]);
     sandbox.ok(&["export", "mall/retention", &url, "--date", "2020-06-01", "--param", "offsets=1"]);
-    assert_eq!(shop.rows("SELECT * FROM mall_retention"), ["2020-06-01|2020-06-01|1|1|2|2|1"]);
+    assert_eq!(shop.rows("SELECT * FROM mall_retention"), ["2020-06-01|2020-06-01|1|1|2|2|1|2"]);
 }
 
 #[test]

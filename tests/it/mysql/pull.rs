@@ -7,7 +7,7 @@ use tallycube::source::mysql::Password;
 
 use super::server::{Database, PASSWORD};
 use crate::ingest::site::Site;
-use crate::support::VISITS_SMALL;
+use crate::support::{Sandbox, VISITS_SMALL};
 
 const BY_DAY: &str = "SELECT create_time::DATE, count(*) FROM visit_consult_dwd GROUP BY 1";
 
@@ -174,4 +174,26 @@ fn cut_after(bytes: u64, server_port: u16) -> u16 {
         });
     });
     port
+}
+
+#[test]
+#[ignore = "needs MariaDB: make test-all"]
+fn a_pull_covers_up_to_when_it_began() {
+    let now = || chrono::Utc::now().with_timezone(&chrono_tz::Asia::Shanghai);
+    let mut shop = Database::create("until");
+    shop.run("CREATE TABLE order_info (id INT PRIMARY KEY, user_id INT, create_time DATETIME, total_amount INT)");
+    for (id, hours_ago) in [(1, 400_000), (2, 50), (3, 30)] {
+        let time = (now() - chrono::TimeDelta::hours(hours_ago)).format("%F %T");
+        shop.run(&format!("INSERT INTO order_info VALUES ({id}, 1, '{time}', 1)"));
+    }
+    let (sandbox, before) = (Sandbox::new(), now().timestamp());
+    sandbox.ok(&["ingest", "mall", &shop.url()]);
+    let answer = sandbox.query(&["mall", "orders", "--last", "3h", "--grain", "hour"]);
+    let coverage = &answer["meta"]["coverage"];
+    let until = chrono::DateTime::parse_from_rfc3339(coverage["until"].as_str().unwrap()).unwrap();
+    assert!((before..=now().timestamp()).contains(&until.timestamp()), "{until}");
+    let hours = answer["data"].as_array().unwrap();
+    assert_eq!(hours.iter().map(|row| &row["orders"]).collect_vec(), [0, 0, 0]);
+    assert_eq!(hours[2]["period"], until.format("%FT%H").to_string());
+    assert_eq!(coverage["gaps"].as_array().unwrap().len(), 1, "the decades after the stray row");
 }
