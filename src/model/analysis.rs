@@ -7,7 +7,7 @@ use serde::de::Error;
 use serde::{Deserialize, Deserializer, Serialize};
 use utoipa::ToSchema;
 
-use super::{Cube, DimensionType, Filter};
+use super::{Cube, DimensionType, Filter, Title};
 use crate::calendar::Grain;
 
 /// The most offsets, days of a gap, and steps of a path.
@@ -104,9 +104,12 @@ pub struct Funnel {
 #[serde(deny_unknown_fields)]
 #[schema(as = FunnelStep)]
 pub struct Step {
-    /// By default the values of its filters.
+    /// By default its English title, or else the values of its filters.
     #[schema(nullable = false)]
     pub name: Option<String>,
+    /// What a dashboard calls it.
+    #[schema(nullable = false)]
+    pub title: Option<Title>,
     /// Counts another entity at this step. Only with `mode=any`.
     #[schema(nullable = false)]
     pub entity: Option<String>,
@@ -178,6 +181,16 @@ impl Analysis {
             Analysis::Retention(retention) => retention.grain.unwrap_or(Grain::Day),
             Analysis::Lifecycle(_) => Grain::Day,
             Analysis::Funnel(_) | Analysis::Paths(_) => Grain::All,
+        }
+    }
+
+    /// The filters on the row by which an entity or a session enters.
+    pub fn start(&self) -> &[Filter] {
+        match self {
+            Analysis::Retention(retention) => &retention.start,
+            Analysis::Lifecycle(_) => &[],
+            Analysis::Funnel(funnel) => &funnel.start,
+            Analysis::Paths(paths) => &paths.start,
         }
     }
 
@@ -254,7 +267,7 @@ fn a_day() -> Duration {
 fn steps<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Vec<Step>, D::Error> {
     let step = |step: serde_json::Value| {
         let Some(text) = step.as_str() else { return serde_json::from_value(step) };
-        Ok(Step { name: None, entity: None, filters: vec![filter_of_text(text)?] })
+        Ok(Step { name: None, title: None, entity: None, filters: vec![filter_of_text(text)?] })
     };
     Vec::deserialize(deserializer)?.into_iter().map(step).collect::<Result<_, _>>().map_err(Error::custom)
 }

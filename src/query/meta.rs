@@ -10,7 +10,8 @@ use super::precomputed::{self, SetMeta};
 use crate::calendar::{Coverage, Grain};
 use crate::cube::Layout;
 use crate::model::{
-    Aggregate, Analysis, AnalysisKind, Chart, Cube, DimensionType, MeasureFormat, Report, SHARE, Title,
+    Aggregate, Analysis, AnalysisKind, Chart, Cube, DimensionType, Filter, Funnel, FunnelMode, MeasureFormat, Report,
+    SHARE, Step, Title,
 };
 use crate::warehouse::catalog::StoredSubject;
 use crate::warehouse::history::LastRun;
@@ -86,6 +87,12 @@ pub struct ReportMeta {
     #[serde(skip_serializing_if = "Option::is_none")]
     #[schema(nullable = false)]
     pub analysis: Option<AnalysisKind>,
+    /// Present where an analysis has a `start` of its own, which that of a request replaces.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub start: Vec<Filter>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schema(nullable = false)]
+    pub funnel: Option<FunnelMeta>,
     pub measures: Vec<String>,
     /// The default grouping.
     pub by: Vec<String>,
@@ -101,6 +108,25 @@ pub struct ReportMeta {
 pub struct LevelMeta {
     pub name: String,
     pub by: Vec<String>,
+}
+
+/// What a funnel's rows stand for.
+#[derive(Debug, Serialize, ToSchema)]
+pub struct FunnelMeta {
+    pub steps: Vec<StepMeta>,
+    /// The longest time from the first step to any other. Absent where each step is counted on its own.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schema(nullable = false)]
+    pub window_seconds: Option<f64>,
+}
+
+#[derive(Debug, Serialize, ToSchema)]
+pub struct StepMeta {
+    /// Absent where the step has neither a title nor a name.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schema(nullable = false)]
+    pub title: Option<Title>,
+    pub filters: Vec<Filter>,
 }
 
 impl SubjectMeta {
@@ -179,11 +205,29 @@ impl ReportMeta {
             cube: report.cube.clone(),
             chart: report.chart,
             analysis: report.analysis.as_ref().map(Analysis::kind),
+            start: report.analysis.iter().flat_map(Analysis::start).cloned().collect(),
+            funnel: match &report.analysis {
+                Some(Analysis::Funnel(funnel)) => Some(FunnelMeta::new(funnel)),
+                _ => None,
+            },
             measures: report.measures.clone(),
             by: stored.groupings(report).into_iter().find(|by| is_offered(by))?.to_vec(),
             levels: levels.map(|(name, by)| LevelMeta { name: name.clone(), by: by.clone() }).collect(),
             grain: report.analysis.as_ref().map_or(report.grain, Analysis::grain),
             limit: report.limit,
         })
+    }
+}
+
+impl FunnelMeta {
+    fn new(funnel: &Funnel) -> FunnelMeta {
+        let step = |step: &Step| StepMeta {
+            title: step.title.clone().or_else(|| Some(Title::or_name(&None, step.name.as_ref()?))),
+            filters: step.filters.clone(),
+        };
+        FunnelMeta {
+            steps: funnel.steps.iter().map(step).collect(),
+            window_seconds: (funnel.mode == FunnelMode::Ordered).then_some(funnel.window.as_secs_f64()),
+        }
     }
 }

@@ -70,6 +70,7 @@ impl Behaviour {
                 let entry = take(&mut funnel.start)?;
                 for step in &mut funnel.steps {
                     let predicate = take(&mut step.filters)?;
+                    step.name = step.name.take().or(step.title.take().map(|title| title.en));
                     step.name.get_or_insert_with(|| predicate.filters().flat_map(|filter| &filter.values).join(", "));
                     let is_entry = steps.is_empty() || funnel.mode == FunnelMode::Any;
                     steps.push(if is_entry { predicate.and(&entry) } else { predicate });
