@@ -31,6 +31,9 @@ export class Refusal extends Error {
   }
 }
 
+/** A range of hours, for a cube whose times are dates. */
+export class NoHours extends Error {}
+
 /** Whether the server has refused the key, or asked for one. */
 export const needsKey = signal(false);
 
@@ -68,8 +71,10 @@ export function filterName({ dimension, op }: Filter): string {
   return op === "in" ? dimension : `${dimension}.${op}`;
 }
 
-function parameters({ range, filters, shape }: Question): Range & Shape {
-  return { ...range, ...shape, ...Object.fromEntries(filters.map((filter) => [filterName(filter), filter.values])) };
+function parameters({ range, filters, start, shape }: Question): Range & Shape {
+  const entry = start?.flatMap((filter) => filter.values.map((value) => `${filterName(filter)}=${value}`));
+  const named = Object.fromEntries(filters.map((filter) => [filterName(filter), filter.values]));
+  return { ...range, ...shape, ...(entry && { start: entry }), ...named };
 }
 
 function send<As extends "json" | "blob">(question: Question, parseAs: As, signal?: AbortSignal) {

@@ -1,8 +1,13 @@
 import { titleOf } from "../text/words";
-import type { Cube, Filter } from "./types";
+import type { Cube, Filter, Subject } from "./types";
 
 export function hasDimension(cube: Cube, dimension: string): boolean {
   return cube.dimensions.some(({ name }) => name === dimension);
+}
+
+/** The cube of that name, else the first that has rows. */
+export function exploredCube({ cubes }: Subject, chosen?: string): Cube | undefined {
+  return cubes.find(({ name }) => name === chosen) ?? cubes.find(({ coverage }) => coverage) ?? cubes[0];
 }
 
 export function dimensionTitle(cubes: Cube[], dimension: string): string {

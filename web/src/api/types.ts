@@ -24,11 +24,14 @@ type QueryParameters = operations["getQuery"]["parameters"]["query"];
 export type Range = Pick<QueryParameters, "period" | "from" | "to" | "last">;
 export type Shape = Pick<QueryParameters, "measures" | "by" | "grain" | "order" | "limit" | "compare" | "format"> & {
   level?: string;
+  stations?: number;
 };
 
 export interface Question {
   route: { subject: string; report: string } | { cube: string };
   range: Range;
   filters: Filter[];
+  /** Filters on the row by which an entity or a session enters an analysis. */
+  start?: Filter[];
   shape: Shape;
 }

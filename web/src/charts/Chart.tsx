@@ -8,18 +8,18 @@ import type { Result } from "./result";
 import { Retention } from "./Retention";
 import { Sankey } from "./Sankey";
 import { Series } from "./Series";
-import { Table } from "./Table";
+import { Table, type TableProps } from "./Table";
 
 /** The report's own chart where its rows can make one, else the nearest that they can. */
-export function Chart({ result }: { result: Result }) {
+export function Chart({ result, onSort }: TableProps) {
   const { chart, analysis, by, cube, meta } = result;
   const hasTime = meta.grain !== "all";
   if (!analysis && !hasTime && by.length === 0) return <Figures result={result} />;
-  if (chart === "table") return <Table result={result} />;
+  if (chart === "table") return <Table {...{ result, onSort }} />;
 
   const typed = result as Result<unknown>;
   if (analysis === "retention") return <Retention result={typed as Result<Schemas["RetentionRow"]>} />;
-  if (analysis === "funnel") return <Funnel steps={typed.data as Schemas["FunnelRow"][]} />;
+  if (analysis === "funnel") return <Funnel result={typed as Result<Schemas["FunnelRow"]>} />;
   if (analysis === "paths") return <Sankey result={typed as Result<Schemas["PathsRow"]>} />;
 
   const isByHour =

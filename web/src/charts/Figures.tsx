@@ -5,8 +5,13 @@ import { figuresOf, numberIn, type Result } from "./result";
 
 const PREVIOUS = "_previous";
 
-/** The measures of a single row, each with its change where `isCompared`. */
-export function Figures({ result, isCompared }: { result: Result; isCompared?: boolean }) {
+/** Whether the server could compare any figure of a single row. */
+export function isCompared({ data: [row], measures }: Result): boolean {
+  return measures.some((name) => numberIn(row?.[name + PREVIOUS]) !== null);
+}
+
+/** The measures of a single row, each with its change where that is known. */
+export function Figures({ result }: { result: Result }) {
   const row = result.data[0] ?? {};
   return (
     <dl class="figures">
@@ -16,7 +21,7 @@ export function Figures({ result, isCompared }: { result: Result; isCompared?: b
           <div key={key} data-measure={key}>
             <dt>{title}</dt>
             <dd class="value">{figure(row[key], format)}</dd>
-            {isCompared && <Change now={numberIn(row[key])} before={numberIn(row[key + PREVIOUS])} format={format} />}
+            <Change now={numberIn(row[key])} before={numberIn(row[key + PREVIOUS])} format={format} />
           </div>
         ))}
     </dl>
@@ -29,7 +34,7 @@ function Change({ now, before, format }: { now: number | null; before: number | 
   const difference = Math.abs(now - before);
   const size =
     format === "percent"
-      ? `${figure(Math.round(difference * 1000) / 10)} ${words().points}`
+      ? figure(difference, "percent").replace("%", ` ${words().points}`)
       : figure(difference / Math.abs(before) || 0, "percent");
   const [direction, arrow] = now > before ? ["up", "↑"] : now < before ? ["down", "↓"] : ["", "="];
   const hasSize = format === "percent" || before !== 0;

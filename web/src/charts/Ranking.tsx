@@ -1,6 +1,5 @@
 import { figure } from "../text/format";
-import { words } from "../text/words";
-import { columnsOf, figuresOf, filterBy, groupLabel, numberIn, type Result } from "./result";
+import { columnsOf, cutNote, figuresOf, filterBy, groupLabel, numberIn, type Result } from "./result";
 
 const MOST_ROWS = 100;
 
@@ -53,9 +52,7 @@ export function Ranking({ result, colourOf, mostFigures }: Props) {
           ))}
         </tbody>
       </table>
-      {result.meta.total_rows > rows.length && (
-        <p class="note">{words().firstOf(figure(rows.length), figure(result.meta.total_rows))}</p>
-      )}
+      {result.meta.total_rows > rows.length && <p class="note">{cutNote(result, rows.length)}</p>}
     </div>
   );
 }

@@ -4,7 +4,7 @@ import { askForMap, type MapFile } from "../api/client";
 import type { Row } from "../api/types";
 import { useLoad } from "../api/useLoad";
 import { Failure, Loading } from "../shell/Notice";
-import { figure, shortFigure } from "../text/format";
+import { figure, tileFigure } from "../text/format";
 import { titleOf } from "../text/words";
 import { Canvas, OWN_MAP } from "./Canvas";
 import { colours, heat, seriesColour, tooltip } from "./look";
@@ -83,7 +83,7 @@ function Tiles(props: Props) {
             onClick={() => row && filterBy(result.by, row)}
           >
             <span class="clipped">{titleOf(region)}</span>
-            <b>{value === null ? "–" : shortFigure(value, measure.format)}</b>
+            <b>{value === null ? "–" : tileFigure(value, measure.format)}</b>
           </button>
         );
       })}
@@ -106,7 +106,7 @@ function OwnMap(props: Props & { file: MapFile }) {
       type: "continuous",
       min: 0,
       max: largest || 1,
-      text: [shortFigure(largest, measure.format), "0"],
+      text: [figure(largest, measure.format), "0"],
       textStyle: { color: muted },
       itemWidth: 10,
       itemHeight: 70,

@@ -1,10 +1,12 @@
 import type { BarSeriesOption, EChartsOption, LineSeriesOption } from "echarts";
-import { figure, shortFigure } from "../text/format";
+import { figure, tickFigure } from "../text/format";
 import { words } from "../text/words";
 import { Canvas } from "./Canvas";
 import { type Line, linesByGroup, linesByMeasure, type Point, pointsOf } from "./lines";
 import { colours, mixedColour, seriesColour, type Tooltip, tooltip } from "./look";
 import { figuresOf, type Result } from "./result";
+
+const MOST_CAVEATS = 3;
 
 /** Lines and columns, over time or over the values of a dimension. */
 export function Series({ result }: { result: Result }) {
@@ -27,27 +29,13 @@ export function Series({ result }: { result: Result }) {
     isMixed
       ? mixedColour(drawn.filter((other) => other.axis === line.axis).indexOf(line), isColumn(line))
       : seriesColour(drawn.indexOf(line));
-  const series = drawn.map((line, index): BarSeriesOption | LineSeriesOption => {
-    const shared = { name: line.name, data: line.values, yAxisIndex: line.axis, color: colourOf(line) };
-    if (isColumn(line)) {
-      const stack = isGrouped && addsUp ? "groups" : undefined;
-      return {
-        ...shared,
-        type: "bar",
-        stack,
-        barMaxWidth: 28,
-        barGap: "10%",
-        itemStyle: { borderRadius: stack ? 0 : [3, 3, 0, 0] },
-      };
-    }
-    // A point without neighbours makes no line, and would not be seen.
-    const isAlone = (at: number) => (line.values[at - 1] ?? line.values[at + 1] ?? null) === null;
-    const showSymbol = points.length <= 14 || line.values.some((value, at) => value !== null && isAlone(at));
-    const areaStyle = index === 0 && !isGrouped ? { opacity: 0.08 } : undefined;
-    return { ...shared, type: "line", symbol: "circle", symbolSize: 5, showSymbol, areaStyle, lineStyle: { width: 2 } };
-  });
+  const series = drawn.flatMap((line, index): (BarSeriesOption | LineSeriesOption)[] =>
+    isColumn(line)
+      ? [columns(line, points, colourOf(line), isGrouped && addsUp)]
+      : strokes(line, points, colourOf(line), index === 0 && !isGrouped),
+  );
   const describe = ({ dataIndex }: { dataIndex: number }): Tooltip => [
-    points[dataIndex]?.label ?? "",
+    titleAt(points[dataIndex]),
     lines.map((line) => ({
       name: line.name,
       value: figure(line.values[dataIndex], line.format),
@@ -55,6 +43,11 @@ export function Series({ result }: { result: Result }) {
     })),
   ];
   const option = { ...frame(points, drawn, result.meta.grain !== "all"), series, tooltip: tooltip("axis", describe) };
+  const notes = [
+    isGrouped && first?.title,
+    groups > lines.length && words().largestOf(lines.length, groups),
+    caveatsNote(points),
+  ].filter(Boolean);
   return (
     <>
       <Canvas
@@ -63,13 +56,64 @@ export function Series({ result }: { result: Result }) {
         points={points.length}
         onPick={(at) => points[at]?.open()}
       />
-      {isGrouped && (
-        <p class="note">
-          {[first?.title, groups > lines.length && words().largestOf(lines.length, groups)].filter(Boolean).join(" · ")}
-        </p>
-      )}
+      {notes.length > 0 && <p class="note">{notes.join(" · ")}</p>}
     </>
   );
+}
+
+function titleAt(point?: Point): string {
+  return point?.caveat ? words().withCaveat(point.label, point.caveat) : (point?.label ?? "");
+}
+
+/** Names the periods that are drawn dashed, the newest first. */
+function caveatsNote(points: Point[]): string | undefined {
+  const titles = points
+    .filter(({ caveat }) => caveat)
+    .map(titleAt)
+    .reverse();
+  if (titles.length === 0) return undefined;
+  return words().notWhole(titles.slice(0, MOST_CAVEATS).join(", ") + (titles.length > MOST_CAVEATS ? ", …" : ""));
+}
+
+/** The column of a period that is not whole is an outline. */
+function columns({ name, values, axis }: Line, points: Point[], color: string, isStacked: boolean): BarSeriesOption {
+  const outline = { color: "transparent", borderColor: color, borderWidth: 1.5, borderType: "dashed" as const };
+  return {
+    type: "bar",
+    name,
+    color,
+    yAxisIndex: axis,
+    data: values.map((value, at) => (points[at]?.caveat ? { value, itemStyle: outline } : value)),
+    stack: isStacked ? "groups" : undefined,
+    barMaxWidth: 28,
+    barGap: "10%",
+    itemStyle: { borderRadius: isStacked ? 0 : [3, 3, 0, 0] },
+  };
+}
+
+/** A solid line through the whole periods, and a dashed one to the others. ECharts gives a line one style only. */
+function strokes({ name, values, axis }: Line, points: Point[], color: string, hasArea: boolean): LineSeriesOption[] {
+  const shared = { type: "line" as const, name, color, yAxisIndex: axis };
+  const isPartial = (at: number) => points[at]?.caveat !== undefined;
+  const whole = values.map((value, at) => (isPartial(at) ? null : value));
+  // A point without neighbours makes no line, and would not be seen.
+  const isAlone = (at: number) => (whole[at - 1] ?? whole[at + 1] ?? null) === null;
+  const solid = {
+    ...shared,
+    data: whole,
+    symbol: "circle",
+    symbolSize: 5,
+    showSymbol: points.length <= 14 || whole.some((value, at) => value !== null && isAlone(at)),
+    areaStyle: hasArea ? { opacity: 0.08 } : undefined,
+    lineStyle: { width: 2 },
+  };
+  if (!points.some(({ caveat }) => caveat)) return [solid];
+  const ring = { color: colours().card, borderColor: color, borderWidth: 1.5 };
+  const data = values.map((value, at) => {
+    if (isPartial(at)) return { value, symbol: "circle", itemStyle: ring };
+    return isPartial(at - 1) || isPartial(at + 1) ? { value, symbol: "none" } : null;
+  });
+  return [solid, { ...shared, data, symbolSize: 6, showAllSymbol: true, lineStyle: { width: 2, type: [4, 4] } }];
 }
 
 /** Leaves out what the range above the charts already says. */
@@ -121,7 +165,7 @@ function frame(points: Point[], lines: Line[], isTime: boolean): EChartsOption {
         // Aligned ticks could carry a high rate's axis past 100%.
         alignTicks: axis === 1 && (first.format !== "percent" || first.values.every((value) => (value ?? 0) < 0.5)),
         splitLine: { show: axis === 0, lineStyle: { color: rule } },
-        axisLabel: { ...axisLabel, formatter: (value: number) => shortFigure(value, first.format) },
+        axisLabel: { ...axisLabel, formatter: (value: number) => tickFigure(value, first.format) },
       };
     }),
   };

@@ -1,36 +1,24 @@
-import { useEffect, useMemo, useState } from "preact/hooks";
+import { useEffect, useState } from "preact/hooks";
 import type { Row } from "../api/types";
 import { IconButton } from "../shell/Icon";
-import { language } from "../state/preferences";
 import { drillInto } from "../state/range";
 import { figure } from "../text/format";
 import { words } from "../text/words";
-import { cellLabel, type Column, columnsOf, filterBy, type Result } from "./result";
+import { periodCaveats } from "./loaded";
+import { canSort, cellLabel, type Column, columnsOf, cutNote, filterBy, type Result } from "./result";
 
 const PAGE_ROWS = 50;
 
-interface Order {
-  key: string;
-  direction: "ascending" | "descending";
+export interface TableProps {
+  result: Result;
+  onSort: (key: string) => void;
 }
 
-function sorted(rows: Row[], { key, direction }: Order): Row[] {
-  const [collator, sign] = [new Intl.Collator(language.value), direction === "ascending" ? 1 : -1];
-  return rows.toSorted(({ [key]: a = null }, { [key]: b = null }) => {
-    if (a === null || b === null) return Number(a === null) - Number(b === null);
-    return sign * (typeof a === "number" && typeof b === "number" ? a - b : collator.compare(String(a), String(b)));
-  });
-}
-
-export function Table({ result }: { result: Result }) {
-  const { data, totals, meta, by } = result;
+export function Table({ result, onSort }: TableProps) {
+  const { data, totals, meta, by, order } = result;
   const [first, setFirst] = useState(0);
-  const [order, setOrder] = useState<Order>();
-  useEffect(() => setFirst(0), [data, order]);
-  const ordered = useMemo(() => (order ? sorted(data, order) : data), [data, order]);
-  const sortBy = ({ key }: Column) =>
-    setOrder({ key, direction: order?.key === key && order.direction === "descending" ? "ascending" : "descending" });
-  const [columns, rows] = [columnsOf(result), ordered.slice(first, first + PAGE_ROWS)];
+  useEffect(() => setFirst(0), [data]);
+  const [columns, rows, caveats] = [columnsOf(result), data.slice(first, first + PAGE_ROWS), periodCaveats(meta)];
   const actionOf = ({ key }: Column, row: Row) => {
     if (key === "period") return () => drillInto(String(row.period), meta);
     if (by.includes(key)) return () => filterBy([key], row);
@@ -48,7 +36,11 @@ export function Table({ result }: { result: Result }) {
                   class={classOf(column)}
                   aria-sort={order?.key === column.key ? order.direction : undefined}
                 >
-                  <button onClick={() => sortBy(column)}>{column.title}</button>
+                  {canSort(result, column.key) ? (
+                    <button onClick={() => onSort(column.key)}>{column.title}</button>
+                  ) : (
+                    column.title
+                  )}
                 </th>
               ))}
             </tr>
@@ -58,6 +50,7 @@ export function Table({ result }: { result: Result }) {
               <tr key={index}>
                 {columns.map((column) => {
                   const [label, action] = [cellLabel(result, column, row), actionOf(column, row)];
+                  const caveat = column.key === "period" && caveats.get(String(row.period));
                   return (
                     <td
                       key={column.key}
@@ -65,6 +58,7 @@ export function Table({ result }: { result: Result }) {
                       title={column.format ? String(row[column.key] ?? "") : label}
                     >
                       {action ? <button onClick={action}>{label}</button> : label}
+                      {caveat && <small class="caveat">{caveat}</small>}
                     </td>
                   );
                 })}
@@ -88,9 +82,7 @@ export function Table({ result }: { result: Result }) {
       </div>
       {meta.total_rows > rows.length && (
         <div class="pager">
-          {meta.total_rows > data.length && (
-            <span>{words().firstOf(figure(data.length), figure(meta.total_rows))}</span>
-          )}
+          {meta.total_rows > data.length && <span>{cutNote(result, data.length)}</span>}
           {data.length > PAGE_ROWS && (
             <>
               <span>{words().rows(figure(first + 1), figure(first + rows.length), figure(data.length))}</span>

@@ -3,6 +3,7 @@ import type { Format, Row } from "../api/types";
 import { lengthIn, periodsIn, spanBetween } from "../state/calendar";
 import { drillInto } from "../state/range";
 import { periodLabel } from "../text/format";
+import { periodCaveats } from "./loaded";
 import { MOST_SERIES } from "./look";
 import { figuresOf, filterBy, groupLabel, numberIn, type Result } from "./result";
 
@@ -11,6 +12,8 @@ const MOST_FILLED = 20_000;
 
 export interface Point {
   label: string;
+  /** Why its figures are not those of a whole period. */
+  caveat?: string;
   rows: Row[];
   open: () => void;
 }
@@ -36,8 +39,10 @@ export function pointsOf(result: Result): Point[] {
   const known = [...rows.keys()].sort();
   const span = spanBetween(known[0], known.at(-1));
   const periods = span && lengthIn(meta.grain, span) <= MOST_FILLED ? periodsIn(span, meta.grain).reverse() : known;
+  const caveats = periodCaveats(meta);
   return periods.map((period) => ({
     label: periodLabel(period),
+    caveat: caveats.get(period),
     rows: rows.get(period) ?? [],
     open: () => drillInto(period, meta),
   }));

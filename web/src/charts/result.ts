@@ -3,15 +3,24 @@ import { canFilter, dimensionTitle } from "../api/cubes";
 import { meta } from "../api/meta";
 import type { Answer, Cell, Cube, Format, Row, Schemas } from "../api/types";
 import { chosenValues, setFilters, view } from "../state/view";
-import { figure, periodLabel, valueLabel } from "../text/format";
+import { figure, filterLabel, periodLabel, valueLabel } from "../text/format";
 import { titleOf, words } from "../text/words";
 import type { Tooltip } from "./look";
 
 export interface Layout {
   chart: Schemas["Chart"];
   analysis?: Schemas["AnalysisKind"];
+  funnel?: Schemas["FunnelMeta"];
   cube: Cube;
   by: string[];
+  measures: string[];
+  /** Where the reader has sorted the rows. */
+  order?: Order;
+}
+
+export interface Order {
+  key: string;
+  direction: "ascending" | "descending";
 }
 
 export type Result<R = Row> = Layout & Answer<R>;
@@ -22,6 +31,9 @@ export interface Column {
   /** Only figures have one. */
   format?: Format;
 }
+
+/** What the server calls the values that `stations` leaves out of paths. */
+export const OTHER_STATION = "(other)";
 
 const ANALYSIS_FORMATS: Record<string, Format> = { rate: "percent", step_rate: "percent", share: "percent" };
 
@@ -42,10 +54,33 @@ export function figuresOf(result: Result): Required<Column>[] {
   return columnsOf(result).filter((column): column is Required<Column> => column.format !== undefined);
 }
 
-export function cellLabel({ cube, analysis }: Result, { key, format }: Column, row: Row): string {
+/** Only the server has all the rows, so a column sorts where the server can sort by it. */
+export function canSort({ analysis, by, measures }: Layout, key: string): boolean {
+  return !analysis && ["period", ...by, ...measures].includes(key);
+}
+
+/** Says that there are more rows than the `shown`. */
+export function cutNote({ meta, order }: Result, shown: number): string {
+  return (order ? words().sortedOf : words().firstOf)(figure(shown), figure(meta.total_rows));
+}
+
+/** A step's title, else its filters in words: their values alone would read as "is". */
+export function stepLabel({ cube, funnel }: Layout, step: number): string {
+  const { title, filters = [] } = funnel?.steps[step - 1] ?? {};
+  if (title) return titleOf({ title });
+  return filters.map((filter) => filterLabel(cube, filter)).join(" · ") || words().anyRow;
+}
+
+export function stationLabel(value: Cell | undefined): string {
+  if (value === null) return words().exit;
+  return value === OTHER_STATION ? words().other : valueLabel(undefined, "", value);
+}
+
+export function cellLabel(result: Result, { key, format }: Column, row: Row): string {
   if (format) return figure(row[key], format);
-  if (analysis === "paths" && row[key] === null) return words().exit;
-  return key === "period" ? periodLabel(row[key]) : valueLabel(cube, key, row[key]);
+  if (result.analysis === "paths") return stationLabel(row[key]);
+  if (result.analysis === "funnel") return stepLabel(result, Number(row.step));
+  return key === "period" ? periodLabel(row[key]) : valueLabel(result.cube, key, row[key]);
 }
 
 export function groupLabel({ cube, by }: Result, row: Row): string {

@@ -3,7 +3,7 @@ import type { Range, Schemas, Subject } from "../api/types";
 import { Dialog } from "../shell/Dialog";
 import { Icon, IconButton } from "../shell/Icon";
 import { datesOf, periodsIn, spanBetween } from "../state/calendar";
-import { chosenRange, loadedDates, spanOf, stepped, trail } from "../state/range";
+import { chosenRange, loadedDates, NAMED_DAYS, spanOf, stepped, trail } from "../state/range";
 import { go, linkTo } from "../state/view";
 import { datesLabel, periodLabel } from "../text/format";
 import { words } from "../text/words";
@@ -12,6 +12,8 @@ import { Select } from "./Select";
 const RECENT_DAYS = [1, 7, 30, 90, 365];
 
 function nameOf({ period, from, to, last }: Range, loaded?: Schemas["Dates"]): string | undefined {
+  const day = NAMED_DAYS.find((name) => name === period);
+  if (day) return words()[day];
   if (period) return periodLabel(period);
   if (last?.endsWith("d")) return (to ? words().daysUpTo : words().lastDays)(parseInt(last));
   return !to && from === loaded?.from ? words().allData : last;
@@ -23,8 +25,8 @@ export function RangePicker({ subject }: { subject: Subject }) {
   const loadedSpan = spanBetween(loaded?.from, loaded?.to);
   const dates = span && datesOf(span);
   const [name, detail] = [nameOf(chosenRange(), loaded), dates && datesLabel(dates)];
-  const step = (direction: 1 | -1) => span && go({ range: stepped(span, direction) });
-  const holders = trail().slice(0, -1);
+  const step = (direction: 1 | -1) => span && go({ range: stepped(subject, span, direction) });
+  const holders = trail(subject).slice(0, -1);
   return (
     <>
       <div class="range">
@@ -79,6 +81,11 @@ function RangeDialog({ loaded, shown, onClose }: Props) {
   return (
     <Dialog title={words().range} onClose={onClose}>
       <div class="presets">
+        {NAMED_DAYS.map((period) => (
+          <button key={period} aria-pressed={chosen.period === period} onClick={() => choose({ period })}>
+            {words()[period]}
+          </button>
+        ))}
         {RECENT_DAYS.map((count) => (
           <button
             key={count}

@@ -1,3 +1,4 @@
+import { exploredCube } from "../api/cubes";
 import type { Grain, Subject } from "../api/types";
 import { go, GRAINS, view } from "../state/view";
 import { words } from "../text/words";
@@ -6,14 +7,19 @@ import { RangePicker } from "./RangePicker";
 import { Select } from "./Select";
 
 export function Toolbar({ subject }: { subject: Subject }) {
-  const grains = GRAINS.filter((grain) => grain !== "all").map((grain) => [grain, words().units[grain]] as const);
+  const cubes = view.value.isExplorer ? [exploredCube(subject, view.value.cube)] : subject.cubes;
+  const hasHours = cubes.some((cube) => cube?.coverage && cube.has_hours);
+  const grains = GRAINS.filter((grain) => grain !== "all")
+    .filter((grain) => hasHours || grain !== "hour")
+    .map((grain) => [grain, words().units[grain]] as const);
+  const chosen = view.value.grain === "hour" && !hasHours ? "day" : view.value.grain;
   const wholeRange = view.value.isExplorer ? [["all", words().noTime] as const] : [];
   return (
     <div class="toolbar">
       <RangePicker subject={subject} />
       <Select<Grain | "">
         label={words().grain}
-        value={view.value.grain ?? ""}
+        value={chosen ?? ""}
         options={[["", words().automatic], ...grains, ...wholeRange]}
         onChange={(grain) => go({ grain: grain || undefined })}
       />

@@ -7,7 +7,7 @@ import { chosenValues, go, setFilters, view } from "../state/view";
 import { titleOf, words } from "../text/words";
 import { Headline } from "./Headline";
 import { Panel } from "./Panel";
-import { scopeOf, unfilteredNote } from "./useResult";
+import { entryScopeOf, scopeOf } from "./scope";
 
 const MOST_COLUMNS_IN_HALF = 5;
 
@@ -55,11 +55,11 @@ function innerLevel([first, ...others]: Schemas["LevelMeta"][]): Schemas["LevelM
 }
 
 /** Absent where the report's own grain is part of its meaning. */
-function grainOf(subject: Subject, { grain, analysis, chart, limit, by }: Report): Grain | undefined {
+function grainOf(subject: Subject, cube: Cube, { grain, analysis, chart, limit, by }: Report): Grain | undefined {
   if (grain === "all" || analysis === "lifecycle") return undefined;
   const isPerBucket = chart === "table" || (limit !== undefined && by.length > 0);
   if (isPerBucket && !view.value.grain) return undefined;
-  const fitting = grainFor(subject, grain);
+  const fitting = grainFor(subject, cube, grain);
   if (analysis !== "retention") return fitting;
   return fitting === "hour" ? "day" : fitting === "quarter" || fitting === "year" ? "month" : fitting;
 }
@@ -72,7 +72,7 @@ interface Props {
 }
 
 function ReportPanel({ subject, cube, report, isWide }: Props) {
-  const { name, levels, chart, analysis } = report;
+  const { name, levels, chart, analysis, funnel } = report;
   const inner = innerLevel(levels);
   const level = levels.find((known) => known.name === view.value.levels[name]) ?? inner ?? levels[0];
   const levelTitle = ({ by }: Schemas["LevelMeta"]) => dimensionTitle([cube], by.at(-1) ?? "");
@@ -83,19 +83,20 @@ function ReportPanel({ subject, cube, report, isWide }: Props) {
     go({ levels: Object.fromEntries(isDefault ? others : [...others, [name, chosen]]) });
   };
   const wanted = { by: level?.by ?? report.by, measures: report.measures };
+  const hasEntry = analysis !== undefined && analysis !== "lifecycle";
+  const { asked, notes } = hasEntry ? entryScopeOf(subject, cube, report) : scopeOf(subject, cube, wanted);
   const leaveInner = () =>
     setFilters(...(inner?.by ?? []).map((dimension) => ({ dimension, op: "in" as const, values: [] })));
   return (
     <Panel
-      {...{ name, isWide }}
+      {...{ subject, name, notes, isWide }}
       title={titleOf(report)}
-      note={unfilteredNote(subject, cube, wanted)}
       question={{
         route: { subject: subject.name, report: name },
-        ...scopeOf(subject, cube, wanted),
-        shape: { level: level?.name, grain: grainOf(subject, report) },
+        ...asked,
+        shape: { level: level?.name, grain: grainOf(subject, cube, report) },
       }}
-      layout={{ chart, analysis, cube, by: wanted.by }}
+      layout={{ chart, analysis, funnel, cube, ...wanted }}
       isUnbounded={!analysis && report.limit === undefined && report.grain === "all"}
     >
       {levels[0] && level === inner && (

@@ -1,4 +1,4 @@
-import { canAnswer } from "../api/cubes";
+import { canAnswer, exploredCube } from "../api/cubes";
 import type { Cube, Schemas, Subject } from "../api/types";
 import { Select } from "../controls/Select";
 import { Notice } from "../shell/Notice";
@@ -6,7 +6,7 @@ import { grainFor } from "../state/range";
 import { go, toggled, view } from "../state/view";
 import { titleOf, words } from "../text/words";
 import { Panel } from "./Panel";
-import { scopeOf, unfilteredNote } from "./useResult";
+import { scopeOf } from "./scope";
 
 function chartFor(cube: Cube, measures: string[], hasTime: boolean): Schemas["Chart"] {
   const formats = new Set(cube.measures.filter(({ name }) => measures.includes(name)).map(({ format }) => format));
@@ -15,14 +15,16 @@ function chartFor(cube: Cube, measures: string[], hasTime: boolean): Schemas["Ch
 
 export function Explorer({ subject }: { subject: Subject }) {
   const cubes = subject.cubes;
-  const cube = cubes.find(({ name }) => name === view.value.cube) ?? cubes.find(({ coverage }) => coverage) ?? cubes[0];
+  const cube = exploredCube(subject, view.value.cube);
   if (!cube) return <Notice title={words().empty} />;
   const { by, grain: chosenGrain } = view.value;
   const measures =
     view.value.measures.length > 0
       ? view.value.measures
       : [...cube.headline, ...cube.measures.map(({ name }) => name)].slice(0, 1);
-  const grain = chosenGrain ?? (by.length > 0 ? "all" : grainFor(subject));
+  const hasTime = chosenGrain ? chosenGrain !== "all" : by.length === 0;
+  const grain = hasTime ? grainFor(subject, cube) : "all";
+  const { asked, notes } = scopeOf(subject, cube, { by, measures });
   return (
     <div class="explorer">
       <div class="card stack">
@@ -55,14 +57,10 @@ export function Explorer({ subject }: { subject: Subject }) {
       <Panel
         name={cube.name}
         title={words().result}
-        note={unfilteredNote(subject, cube, { by, measures })}
-        question={{
-          route: { cube: cube.name },
-          ...scopeOf(subject, cube, { by, measures }),
-          shape: { measures, by, grain },
-        }}
-        layout={{ chart: chartFor(cube, measures, grain !== "all"), cube, by }}
-        isUnbounded={grain === "all"}
+        {...{ subject, notes }}
+        question={{ route: { cube: cube.name }, ...asked, shape: { measures, by, grain } }}
+        layout={{ chart: chartFor(cube, measures, hasTime), cube, by, measures }}
+        isUnbounded={!hasTime}
         hasTableBelow
       />
     </div>

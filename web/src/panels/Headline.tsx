@@ -1,50 +1,40 @@
-import type { Cube, Schemas, Subject } from "../api/types";
-import { Figures } from "../charts/Figures";
-import { Failure, Loading, Notice } from "../shell/Notice";
-import { datesLabel } from "../text/format";
+import type { Cube, Subject } from "../api/types";
+import { Figures, isCompared } from "../charts/Figures";
+import { rangeCaveat } from "../charts/loaded";
+import type { Result } from "../charts/result";
+import { datesLabel, timeLabel } from "../text/format";
 import { titleOf, words } from "../text/words";
-import { scopeOf, unfilteredNote, useResult } from "./useResult";
+import { Outcome } from "./Outcome";
+import { scopeOf } from "./scope";
+import { useResult } from "./useResult";
 
-/** A change against a period with days missing would show growth that never happened. */
-function comparedDates({ compare, coverage }: Schemas["AnswerMeta"]): Schemas["Dates"] | undefined {
-  if (!compare) return undefined;
-  const [from, to] = [compare.from.slice(0, 10), compare.to.slice(0, 10)];
-  const hasGap = coverage.gaps.some((gap) => gap.from <= to && gap.to >= from);
-  return from >= coverage.from && !hasGap ? compare : undefined;
+function comparisonNote(result: Result): string {
+  const { compare } = result.meta;
+  if (!compare || !isCompared(result)) return words().noComparison;
+  const dates = datesLabel(compare);
+  return compare.until ? words().againstUntil(dates, timeLabel(compare.until)) : words().against(dates);
 }
 
 export function Headline({ subject, cube, isNamed }: { subject: Subject; cube: Cube; isNamed: boolean }) {
   const wanted = { by: [], measures: cube.headline };
-  const {
-    value: result,
-    error,
-    isLoading,
-    retry,
-  } = useResult(
-    {
-      route: { cube: cube.name },
-      ...scopeOf(subject, cube, wanted),
-      shape: { measures: cube.headline, compare: "previous" },
-    },
-    { chart: "table", cube, by: [] },
+  const { asked, notes } = scopeOf(subject, cube, wanted);
+  const load = useResult(
+    subject,
+    { route: { cube: cube.name }, ...asked, shape: { measures: cube.headline, compare: "previous" } },
+    { chart: "table", cube, ...wanted },
   );
-  const compared = result && comparedDates(result.meta);
-  const notes = [
-    isNamed && titleOf(cube),
-    compared ? words().against(datesLabel(compared)) : words().noComparison,
-    unfilteredNote(subject, cube, wanted),
-  ];
+  const noteOf = (result: Result) =>
+    [isNamed && titleOf(cube), rangeCaveat(result.meta), comparisonNote(result), ...notes].filter(Boolean).join(" · ");
   return (
-    <section class="card headline" aria-label={titleOf(cube)} aria-busy={isLoading}>
-      {error !== undefined && <Failure {...{ error, retry }} />}
-      {!result && isLoading && <Loading />}
-      {result?.data.length === 0 && <Notice title={words().empty} />}
-      {result && result.data.length > 0 && (
-        <>
-          <Figures result={result} isCompared={compared !== undefined} />
-          <p class="note">{notes.filter(Boolean).join(" · ")}</p>
-        </>
-      )}
+    <section class="card headline" aria-label={titleOf(cube)} aria-busy={load.isLoading}>
+      <Outcome load={load}>
+        {(result) => (
+          <>
+            <Figures result={result} />
+            <p class="note">{noteOf(result)}</p>
+          </>
+        )}
+      </Outcome>
     </section>
   );
 }

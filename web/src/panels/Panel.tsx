@@ -1,23 +1,27 @@
 import type { ComponentChildren } from "preact";
 import { useState } from "preact/hooks";
-import { askForCsv, urlOf } from "../api/client";
-import type { Question } from "../api/types";
+import { urlOf } from "../api/client";
+import { hasDimension } from "../api/cubes";
+import type { Question, Shape, Subject } from "../api/types";
 import { Chart } from "../charts/Chart";
-import type { Layout } from "../charts/result";
+import { rangeCaveat } from "../charts/loaded";
+import { MOST_SERIES } from "../charts/look";
+import { canSort, type Layout, type Order } from "../charts/result";
 import { Table } from "../charts/Table";
 import { Dialog } from "../shell/Dialog";
 import { IconButton } from "../shell/Icon";
-import { Failure, Loading, Notice } from "../shell/Notice";
 import { words } from "../text/words";
+import { Download } from "./Download";
+import { Outcome } from "./Outcome";
 import { useResult } from "./useResult";
 
-/** A long list is cut for the page only. Its CSV and its URL have every row. */
 const MOST_GROUPS = 1000;
 
 interface Props {
+  subject: Subject;
   name: string;
   title: string;
-  note?: string;
+  notes: string[];
   question: Question;
   layout: Layout;
   /** Whether the rows are groups, of which there may be any number. */
@@ -27,25 +31,45 @@ interface Props {
   children?: ComponentChildren;
 }
 
-export function Panel({ name, title, note, question, layout, isUnbounded, isWide, hasTableBelow, children }: Props) {
-  const shown = isUnbounded ? { ...question, shape: { ...question.shape, limit: MOST_GROUPS } } : question;
-  const { value: result, error, isLoading, retry } = useResult(shown, layout);
+/** A long answer is cut for the page only. Its CSV and its URL have every row. */
+function cutForPage({ layout: { chart, cube, analysis }, isUnbounded }: Props): Shape {
+  // Rare stations are folded, and a report's own limit is lifted, so that no session is left out.
+  // In a URL, a dimension named `stations` hides the parameter.
+  const canFold = analysis === "paths" && chart === "sankey" && !hasDimension(cube, "stations");
+  if (canFold) return { stations: MOST_SERIES, limit: MOST_GROUPS };
+  return isUnbounded ? { limit: MOST_GROUPS } : {};
+}
+
+function reshaped(question: Question, change: Shape): Question {
+  return { ...question, shape: { ...question.shape, ...change } };
+}
+
+function sorted(question: Question, order?: Order): Question {
+  if (!order) return question;
+  return reshaped(question, { order: [order.direction === "descending" ? `-${order.key}` : order.key] });
+}
+
+export function Panel(props: Props) {
+  const { subject, name, title, notes, layout, isWide, hasTableBelow, children } = props;
   const [isTable, setTable] = useState(false);
+  const [chosenOrder, setOrder] = useState<Order>();
   const [isUrlOpen, setUrlOpen] = useState(false);
-  const [csvError, setCsvError] = useState<unknown>();
-  const download = () => {
-    setCsvError(undefined);
-    askForCsv(question).then(
-      (csv) => save(csv, [name, result?.meta.from, result?.meta.to].join("_") + ".csv"),
-      setCsvError,
-    );
+  const order = chosenOrder && canSort(layout, chosenOrder.key) ? chosenOrder : undefined;
+  const question = sorted(props.question, order);
+  const load = useResult(subject, reshaped(question, cutForPage(props)), { ...layout, order });
+  const onSort = (key: string) =>
+    setOrder({ key, direction: order?.key === key && order.direction === "descending" ? "ascending" : "descending" });
+  const toggleTable = () => {
+    setTable(!isTable);
+    // A chart needs its report's own order.
+    setOrder(undefined);
   };
-  const hasRows = result !== undefined && result.data.length > 0;
+  const note = [load.value && !load.isStale && rangeCaveat(load.value.meta), ...notes].filter(Boolean).join(" · ");
   return (
     <section
       class={isWide ? "card panel wide" : "card panel"}
       aria-label={title}
-      aria-busy={isLoading}
+      aria-busy={load.isLoading}
       data-report={name}
     >
       <header>
@@ -56,38 +80,27 @@ export function Panel({ name, title, note, question, layout, isUnbounded, isWide
         {children}
         <div class="row">
           {layout.chart !== "table" && !hasTableBelow && (
-            <IconButton icon="table" label={words().table} pressed={isTable} onClick={() => setTable(!isTable)} />
+            <IconButton icon="table" label={words().table} pressed={isTable} onClick={toggleTable} />
           )}
-          <IconButton icon="download" label={words().csv} disabled={!result} onClick={download} />
+          <Download {...{ subject, name, question }} disabled={load.error !== undefined} />
           <IconButton icon="link" label={words().apiUrl} onClick={() => setUrlOpen(true)} />
         </div>
       </header>
-      <div class="body">
-        {error !== undefined && <Failure {...{ error, retry }} />}
-        {!result && isLoading && <Loading />}
-        {result && !hasRows && <Notice title={words().empty} />}
-        {hasRows && (isTable ? <Table result={result} /> : <Chart result={result} />)}
-      </div>
-      {hasRows && hasTableBelow && result.chart !== "table" && (
-        <div class="body">
-          <Table result={result} />
-        </div>
-      )}
+      <Outcome load={load}>
+        {(result) => (
+          <>
+            <div class="body">{isTable ? <Table {...{ result, onSort }} /> : <Chart {...{ result, onSort }} />}</div>
+            {hasTableBelow && result.chart !== "table" && (
+              <div class="body">
+                <Table {...{ result, onSort }} />
+              </div>
+            )}
+          </>
+        )}
+      </Outcome>
       {isUrlOpen && <UrlDialog url={urlOf(question)} onClose={() => setUrlOpen(false)} />}
-      {csvError !== undefined && (
-        <Dialog title={words().csv} onClose={() => setCsvError(undefined)}>
-          <Failure error={csvError} retry={download} />
-        </Dialog>
-      )}
     </section>
   );
-}
-
-/** A plain link could not carry the API key. */
-function save(file: Blob, download: string) {
-  const href = URL.createObjectURL(file);
-  Object.assign(document.createElement("a"), { href, download }).click();
-  setTimeout(() => URL.revokeObjectURL(href), 60_000);
 }
 
 function UrlDialog({ url, onClose }: { url: string; onClose: () => void }) {

@@ -1,7 +1,7 @@
 import type { Subject } from "../api/types";
 import { datesOf } from "../state/calendar";
 import { loadedDates, spanOf } from "../state/range";
-import { ago, datesLabel } from "../text/format";
+import { ago, datesLabel, untilLabel } from "../text/format";
 import { words } from "../text/words";
 
 const MOST_GAPS = 4;
@@ -10,7 +10,7 @@ export function Freshness({ subject }: { subject: Subject }) {
   const loaded = loadedDates(subject.cubes);
   return (
     <p class="muted">
-      {loaded && `${words().dataUpTo(loaded.to)} · `}
+      {loaded && `${words().dataUpTo(untilLabel(loaded.until))} · `}
       <time dateTime={subject.ingested_at} title={new Date(subject.ingested_at).toLocaleString()}>
         {words().updated(ago(subject.ingested_at))}
       </time>

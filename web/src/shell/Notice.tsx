@@ -1,11 +1,15 @@
-import { Refusal } from "../api/client";
+import { NoHours, Refusal } from "../api/client";
 import { words } from "../text/words";
 
 /** Refusals that are no fault, and that trying again would not change. */
 const UNAVAILABLE = ["no_data", "not_precomputed"];
 
 export function Loading() {
-  return <div class="skeleton" role="status" aria-label={words().loading} />;
+  return (
+    <div class="skeleton" role="status">
+      {words().loading}
+    </div>
+  );
 }
 
 export function Notice({ title, detail }: { title: string; detail?: string }) {
@@ -18,6 +22,7 @@ export function Notice({ title, detail }: { title: string; detail?: string }) {
 }
 
 export function Failure({ error, retry }: { error: unknown; retry: () => void }) {
+  if (error instanceof NoHours) return <Notice title={words().unavailable} detail={words().noHours} />;
   const isRefusal = error instanceof Refusal;
   if (isRefusal && UNAVAILABLE.includes(error.code))
     return <Notice title={words().unavailable} detail={error.message} />;

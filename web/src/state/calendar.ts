@@ -30,6 +30,11 @@ export function parsePeriod(period = ""): (Span & { unit: Unit }) | undefined {
   }
 }
 
+/** The hour that holds an instant, which the server writes on the subject's wall clock. */
+export function hourOf(instant: string): string {
+  return instant.slice(0, "2019-07-01T09".length);
+}
+
 export function spanBetween(from?: string, to?: string): Span | undefined {
   const [first, last] = [parsePeriod(from)?.first, parsePeriod(to)?.last];
   return first && last && { first, last };
@@ -48,8 +53,12 @@ export function periodsIn({ first, last }: Span, unit: Unit): string[] {
   return periods;
 }
 
+export function isWholeDays({ first, last }: Span): boolean {
+  return first.hour === 0 && last.hour === 23;
+}
+
 /** As days where it is made of whole days, else as hours. */
-export function datesOf({ first, last }: Span): { from: string; to: string } {
-  const unit = first.hour === 0 && last.hour === 23 ? "day" : "hour";
-  return { from: periodAt(first, unit), to: periodAt(last, unit) };
+export function datesOf(span: Span): { from: string; to: string } {
+  const unit = isWholeDays(span) ? "day" : "hour";
+  return { from: periodAt(span.first, unit), to: periodAt(span.last, unit) };
 }

@@ -1,9 +1,13 @@
-import { DateTime } from "luxon";
+import { DateTime, Duration } from "luxon";
+import { dimensionTitle } from "../api/cubes";
 import type { Cell, Cube, Format, Schemas } from "../api/types";
+import { now } from "../state/clock";
 import { language } from "../state/preferences";
 import { words } from "./words";
 
 const NOT_SET = "(not set)";
+/** The most characters that fit on a tile of the map. */
+const TILE_ROOM = 6;
 const BYTE_UNITS = ["B", "kB", "MB", "GB", "TB", "PB"];
 
 const formatters = new Map<string, Intl.NumberFormat>();
@@ -24,15 +28,30 @@ function duration(seconds: number): string {
   return unit(Math.floor(count / 60), large) + (count % 60 > 0 ? ` ${unit(count % 60, small)}` : "");
 }
 
+/** Rounding never makes none or all of what is neither. */
+function percent(value: number): string {
+  const shown = (share: number) =>
+    digits(share, { style: "percent", minimumFractionDigits: 1, maximumFractionDigits: 1 });
+  if (value > 0 && value < 0.0005) return `<${shown(0.001)}`;
+  if (value >= 0.9995 && value < 1) return `>${shown(0.999)}`;
+  return shown(value);
+}
+
+/** To two places, or to two digits where that would leave only zeros. */
+function decimal(value: number, minimumFractionDigits: number): string {
+  const isTiny = value !== 0 && Math.abs(value) < 0.005;
+  return digits(value, isTiny ? { maximumSignificantDigits: 2 } : { minimumFractionDigits, maximumFractionDigits: 2 });
+}
+
 export function figure(value: Cell | undefined, format: Format = "number"): string {
   if (typeof value !== "number") return "–";
   switch (format) {
     case "number":
-      return digits(value, { maximumFractionDigits: 2 });
+      return decimal(value, 0);
     case "percent":
-      return digits(value, { style: "percent", minimumFractionDigits: 1, maximumFractionDigits: 1 });
+      return percent(value);
     case "money":
-      return digits(value, { minimumFractionDigits: 2, maximumFractionDigits: 2 });
+      return decimal(value, 2);
     case "seconds":
       return duration(value);
     case "bytes": {
@@ -42,11 +61,18 @@ export function figure(value: Cell | undefined, format: Format = "number"): stri
   }
 }
 
-/** For axes and tiles, where there is little room. */
-export function shortFigure(value: number, format: Format): string {
-  if (format === "percent") return digits(value, { style: "percent", maximumFractionDigits: 1 });
+/** A tick is a round number, which can be short and still exact. */
+export function tickFigure(value: number, format: Format): string {
+  if (format === "percent") return digits(value, { style: "percent", maximumSignificantDigits: 6 });
   if (format === "seconds" || format === "bytes") return figure(value, format);
-  return digits(value, { notation: "compact", maximumSignificantDigits: 3 });
+  return digits(value, { notation: "compact", maximumSignificantDigits: 6 });
+}
+
+/** The figure itself where it fits on a tile. Otherwise it is rounded, and says so. */
+export function tileFigure(value: number, format: Format): string {
+  const full = figure(value, format);
+  if (full.length <= TILE_ROOM || (format !== "number" && format !== "money")) return full;
+  return `≈${digits(value, { notation: "compact", maximumSignificantDigits: 3 })}`;
 }
 
 export function valueLabel(cube: Cube | undefined, dimension: string, value: Cell | undefined): string {
@@ -69,8 +95,31 @@ export function datesLabel({ from, to }: Schemas["Dates"]): string {
   return from === to ? periodLabel(from) : `${periodLabel(from)} – ${periodLabel(to)}`;
 }
 
+/** An instant's time of day, on the subject's wall clock. */
+export function timeLabel(instant: string): string {
+  return instant.slice("2019-07-01T".length, "2019-07-01T09:30".length);
+}
+
+/** The last second of some data, on the subject's wall clock: just its day where that is complete. */
+export function untilLabel(until: string): string {
+  const day = until.slice(0, "2019-07-01".length);
+  return until.includes("T23:59:59") ? day : `${day} ${timeLabel(until)}`;
+}
+
+/** A length of time in words, such as "1 day" or "2 hours, 30 minutes". */
+export function lengthLabel(seconds: number): string {
+  const length = Duration.fromObject({ seconds }, { locale: language.value });
+  return length.shiftTo("days", "hours", "minutes", "seconds").toHuman({ showZeros: seconds === 0 });
+}
+
+export function filterLabel(cube: Cube, { dimension, op = "in", values }: Schemas["Filter"]): string {
+  const labels = values.map((value) => valueLabel(cube, dimension, value));
+  return `${dimensionTitle([cube], dimension)} ${words().ops[op]} ${labels.join(", ")}`;
+}
+
 export function ago(time: string): string {
+  const base = DateTime.fromMillis(now.value);
   // The server's clock may be ahead of the reader's.
-  const past = DateTime.min(DateTime.fromISO(time), DateTime.now().minus({ second: 1 }));
-  return past.toRelative({ locale: language.value }) ?? time;
+  const past = DateTime.min(DateTime.fromISO(time), base.minus({ second: 1 }));
+  return past.toRelative({ base, locale: language.value }) ?? time;
 }
