@@ -3,15 +3,14 @@ import assert from "node:assert/strict";
 import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { gunzipSync } from "node:zlib";
-import { after, before, test } from "node:test";
-import { launch, settled } from "./browser.js";
-import { Site, stall } from "./site.js";
+import { settled } from "./browser.js";
+import { api, button, cells, click, count, inBrowser, open, panel, percent, point } from "./page.js";
+import { serveAfter, site, tooltip, url, viewOf } from "./page.js";
+import { stall } from "./site.js";
 
 const MARKUP = "<img src=x onerror=document.title=1>{b}&amp;#";
-const site = new Site();
-let browser, url;
 
-before(async () => {
+serveAfter(() => {
   site.run("generate", "visits", "chats", "--rows", "4000", "--from", "2019-05", "--to", "2019-08");
   site.run("ingest", "visits", "chats");
   for (const subject of ["weblog", "mall", "ads"]) {
@@ -19,68 +18,7 @@ before(async () => {
     site.run("ingest", subject, subject);
   }
   site.run("ingest", "stall", join(stall, "sales.csv"), "--schema", stall);
-  [browser, url] = await Promise.all([launch(), site.serve()]);
 });
-
-after(async () => {
-  await browser?.close();
-  site.close();
-});
-
-/** A test that also fails on a script error, a breach of the page's policy, or a request to another origin. */
-function inBrowser(name, body, options = {}) {
-  test(name, { timeout: 120_000 }, async () => {
-    const page = await browser.newPage({ viewport: { width: 1400, height: 1000 }, locale: "en-US", ...options });
-    const problems = [];
-    page.on("pageerror", (error) => problems.push(error.stack));
-    page.on("console", (line) => /Content.Security.Policy/i.test(line.text()) && problems.push(line.text()));
-    page.on(
-      "request",
-      (request) => /^(blob:)?http:\/\/127\.0\.0\.1:/.test(request.url()) || problems.push(request.url()),
-    );
-    try {
-      await body(page, problems);
-    } finally {
-      await page.close();
-      assert.deepEqual(problems, []);
-    }
-  });
-}
-
-async function open(page, view, server = url) {
-  const response = await page.goto(`${server}/#/${view}`);
-  await settled(page);
-  return response;
-}
-
-async function click(locator, options) {
-  await locator.click(options);
-  await settled(locator.page());
-}
-
-const api = async (route) => (await fetch(`${url}/api/v1/${route}`)).json();
-const panel = (page, report) => page.locator(`[data-report="${report}"]`);
-const button = (within, name) => within.getByRole("button", { name, exact: true });
-const viewOf = (page) => decodeURIComponent(new URL(page.url()).hash.slice(2));
-const count = (value) => value.toLocaleString("en");
-const percent = (value) => `${(value * 100).toFixed(1)}%`;
-const cells = (within) =>
-  within.locator("tbody tr").evaluateAll((rows) => rows.map((row) => [...row.cells].map((cell) => cell.textContent)));
-
-async function tooltip(within, text) {
-  const shown = within.locator(".tooltip", { hasText: text });
-  await shown.waitFor();
-  return shown.locator("strong, b").allTextContents();
-}
-
-/** Moves the pointer to a share of a chart's width and height. */
-async function point(within, x, y) {
-  const canvas = within.locator(".canvas");
-  const { width, height } = await canvas.boundingBox();
-  const position = { x: width * x, y: height * y };
-  await canvas.hover({ position });
-  return { position };
-}
 
 async function assertHeadline(page, scope) {
   const { totals } = await api(`query?cube=visits&${scope}`);
@@ -120,10 +58,14 @@ inBrowser("the board shows the API's figures, and offers each table, CSV and URL
   assert.equal((await cells(total))[0][2], count(Math.max(...answer.data.map((row) => row.sessions))));
 
   const [download] = await Promise.all([page.waitForEvent("download"), button(total, "Download CSV").click()]);
-  const csv = await fetch(`${url}/api/v1/visits/total?period=2019-07&format=csv`);
+  const csv = await fetch(`${url}/api/v1/visits/total?period=2019-07&order=-sessions&format=csv`);
   assert.deepEqual(readFileSync(await download.path()), Buffer.from(await csv.arrayBuffer()));
   await button(total, "API URL").click();
-  assert.deepEqual((await (await fetch(await page.locator("dialog textarea").inputValue())).json()).data, answer.data);
+  const linked = await (await fetch(await page.locator("dialog textarea").inputValue())).json();
+  assert.deepEqual(
+    linked.data,
+    answer.data.toSorted((a, b) => b.sessions - a.sessions),
+  );
 });
 
 inBrowser("points drill down to the hour, by pointer and by keyboard", async (page) => {
@@ -210,7 +152,7 @@ inBrowser("the range picker, the filter box and the explorer", async (page) => {
   );
   await page.getByLabel("Time grain").selectOption("week");
   await page.locator("canvas").waitFor();
-  assert.equal((await cells(page.locator(".rows")))[0][0], "2019-W24");
+  assert.equal(await page.locator(".rows td button").first().textContent(), "2019-W24");
 });
 
 inBrowser("every report of the other built-in subjects is drawn", async (page) => {
@@ -224,7 +166,7 @@ inBrowser("every report of the other built-in subjects is drawn", async (page) =
 // The figures are worked out from stall/sales.csv.
 inBrowser("a user's own subject gets a board with its behaviour analyses", async (page) => {
   await open(page, "stall?period=2024-03");
-  assert.deepEqual((await cells(panel(page, "kept")))[0], ["2024-03-01", "4", "25.0%", "50.0%"]);
+  assert.deepEqual((await cells(panel(page, "kept")))[0], ["2024-03-01", "4", "25.0%", "50.0%*"]);
   assert.deepEqual(await panel(page, "steps").locator(".figure").allTextContents(), ["4 100.0%", "1 25.0%"]);
   await point(panel(page, "lost"), 0.5, 0.5);
   assert.deepEqual(await tooltip(panel(page, "lost"), "Churned"), ["2024-03-02", "3", "0"]);
@@ -308,7 +250,7 @@ inBrowser(
 );
 
 inBrowser("empty and failed answers say so, and a new ingest shows up", async (page) => {
-  await open(page, "stall?period=2001");
+  await open(page, "stall?period=2024-03&item=coffee");
   assert.match(await panel(page, "items").textContent(), /No data for this range/);
   await open(page, "stall?period=soon");
   assert.equal(
@@ -322,7 +264,7 @@ inBrowser("empty and failed answers say so, and a new ingest shows up", async (p
   site.run("ingest", "stall", "more.csv", "--schema", stall);
   // Coming back to the tab asks for news at once.
   await page.evaluate(() => setInterval(() => document.dispatchEvent(new Event("visibilitychange")), 300));
-  await page.getByText("Data up to 2024-04-01").waitFor();
+  await page.locator(".heading").getByText("Data up to 2024-04-01 09:00").waitFor();
   await settled(page);
   assert.equal(await page.locator(".headline .value").textContent(), "5");
 });

@@ -1,0 +1,1 @@
+SELECT sold_on, item, province, units, revenue FROM sales
