@@ -36,15 +36,20 @@ def _active_days(entity: str) -> str:
     return f"SELECT DISTINCT {entity} AS id, ts::DATE AS day FROM mall_app_dwd WHERE {entity} IS NOT NULL"
 
 
+def _is_whole(day: str) -> str:
+    """A log's last day is unfinished, and Tallycube withholds what needs all of it."""
+    return f"{day} < (SELECT (max(ts) + INTERVAL 1 SECOND)::DATE FROM mall_app_dwd)"
+
+
 def _lifecycle(name: str, entity: str) -> Report:
     sql = f"""
         WITH active AS (
             SELECT day, lag(day) OVER own AS before, lead(day) OVER own AS after FROM ({_active_days(entity)})
             WINDOW own AS (PARTITION BY id ORDER BY day))
-        SELECT period, sum(churned) AS churned, sum(came_back) AS came_back FROM (
+        SELECT period, if({_is_whole("period")}, sum(churned), NULL) AS churned, sum(came_back) AS came_back FROM (
             SELECT day + 7 AS period, 1 AS churned, 0 AS came_back FROM active WHERE after IS NULL OR after > day + 7
             UNION ALL SELECT day, 0, 1 FROM active WHERE day > before + 7)
-        WHERE {_within("period")} GROUP BY ALL"""
+        WHERE {_within("period")} GROUP BY period"""
     return Report(name, ("period",), sql)
 
 
@@ -58,8 +63,7 @@ def _retention(name: str, entity: str) -> Report:
             FROM cohort JOIN ({_active_days(entity)} AND ts >= DATE '{{first}}') USING (id)
             WHERE day - period BETWEEN 1 AND 7 GROUP BY ALL)
         SELECT period, later AS "offset", entities,
-               CASE WHEN period + later::INTEGER <= (SELECT max(ts) FROM mall_app_dwd) THEN coalesce(retained, 0) END
-                   AS retained
+               if({_is_whole("period + later::INTEGER")}, coalesce(retained, 0), NULL) AS retained
         FROM (SELECT period, count(*) AS entities FROM cohort GROUP BY ALL) CROSS JOIN range(1, 8) AS offsets (later)
         LEFT JOIN back USING (period, later)"""
     return Report(name, ("period", "offset"), sql)
