@@ -21,7 +21,7 @@ pub struct Answer {
 #[derive(Debug, Serialize)]
 #[serde(untagged)]
 pub enum Meta {
-    Cube(AnswerMeta),
+    Cube(Box<AnswerMeta>),
     Table(TableMeta),
 }
 

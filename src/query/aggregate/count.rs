@@ -130,11 +130,6 @@ impl<'a> Counted<'a> {
         part.less.is_none().then(|| &self.grid.columns[part.column].values()[..])
     }
 
-    /// From the first bucket to the last.
-    pub fn range(&self) -> Interval {
-        Span { start: self.group_by.edges[0], end: self.group_by.edges[self.group_by.buckets()] }.into()
-    }
-
     /// Each measure over `range` and all groups, or null without a range. `None` for a share, which has no total.
     pub fn totals(&self, range: Option<Interval>) -> Result<Vec<Option<Value>>, Refusal> {
         let has_total = |formula: &Formula| !matches!(formula, Formula::Share(_));
@@ -142,8 +137,9 @@ impl<'a> Counted<'a> {
             return Ok(self.formulas.iter().map(|formula| has_total(formula).then_some(Value::Null)).collect());
         };
         let (engine, Span { start, end }) = (&self.cube.loaded.engine, range.span());
-        let whole = GroupBy { edges: vec![start, end], cut: engine.facts.timeline.cut(range), ..self.group_by.whole() };
-        let has_same_rows = self.range().span() == range.span() && whole.cut == self.group_by.cut;
+        let counted = self.group_by.whole();
+        let whole = GroupBy { edges: vec![start, end], cut: engine.facts.timeline.cut(range), ..counted.clone() };
+        let has_same_rows = whole.edges == counted.edges && whole.cut == counted.cut;
         let total = |(measure, known): (&&Measure, &Option<i64>)| match known {
             Some(total) if has_same_rows => Ok(*total),
             _ => engine.tally(&whole, measure, self.kernel).map(|tally| tally.values.iter().sum()),

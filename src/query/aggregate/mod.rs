@@ -145,6 +145,6 @@ impl Aggregation {
         let values = shape::values(self, &current, earlier.as_ref(), &rows);
         let totals = shape::totals(self, &current, earlier.as_ref())?;
         meta.compare = earlier.and_then(|earlier| earlier.range);
-        Ok(Answer { columns: shape::columns(self, cube), values, totals, meta: Meta::Cube(meta) })
+        Ok(Answer { columns: shape::columns(self, cube), values, totals, meta: Meta::Cube(Box::new(meta)) })
     }
 }

@@ -4,7 +4,7 @@ use itertools::Itertools;
 
 use super::compare::Earlier;
 use super::{Aggregation, Counted, ROWS};
-use crate::calendar::{Grain, Loaded};
+use crate::calendar::{Grain, Interval, Loaded};
 use crate::engine::Field;
 use crate::query::{Column, Refusal, ServedCube, Value, ValueType};
 
@@ -76,8 +76,11 @@ pub fn totals(
     let named = |totals: Vec<Option<Value>>| {
         query.measures.iter().zip(totals).filter_map(|(name, total)| Some((name.clone(), total?)))
     };
-    let is_loaded = current.cube.coverage.of(query.selection.range) != Loaded::Nothing;
-    let mut totals = named(current.totals(is_loaded.then(|| current.range()))?).collect_vec();
+    let (coverage, range) = (&current.cube.coverage, query.selection.span());
+    // Up to the end of an unfinished day, so that range cubes answer.
+    let loaded =
+        coverage.extent().and_then(|days| days.overlap(range)).filter(|&it| coverage.of(it) != Loaded::Nothing);
+    let mut totals = named(current.totals(loaded.map(Interval::from))?).collect_vec();
     if let Some(earlier) = earlier {
         totals.extend(named(earlier.totals()?).map(|(name, total)| (previous(&name), total)));
     }

@@ -140,7 +140,7 @@ impl Behaviour {
             columns: columns(analysis.kind()).iter().map(|name| column(name)).collect(),
             values,
             totals: None,
-            meta: Meta::Cube(AnswerMeta::new(snapshot, cube, selection, analysis.grain(), total_rows)),
+            meta: Meta::Cube(Box::new(AnswerMeta::new(snapshot, cube, selection, analysis.grain(), total_rows))),
         })
     }
 }
