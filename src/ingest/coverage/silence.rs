@@ -25,13 +25,14 @@ pub fn between(days: &[Span]) -> impl Iterator<Item = Span> {
     days.windows(2).map(|pair| Span { start: pair[0].end, end: pair[1].start })
 }
 
-/// From how many days on a silence within a file is a gap: ten times the usual step from one day with rows to the next.
+/// From how many days on a silence within a file is a gap: ten times the mean step from one day with rows to the next.
 pub fn far_days(days: &[Span]) -> i32 {
     let within_runs = days.iter().flat_map(|run| std::iter::repeat_n(1, run.hours() as usize / 24 - 1));
     let mut steps = within_runs.chain(between(days).map(|silence| silence.hours() / 24 + 1)).sorted().collect_vec();
     // The longest is the one in doubt.
     steps.pop();
-    (10 * steps.get(steps.len() / 2).unwrap_or(&1)).clamp(SHORTEST_FAR_DAYS, FARTHEST_DAYS)
+    steps.retain(|&step| step < FARTHEST_DAYS);
+    (10 * steps.iter().sum::<i32>() / steps.len().max(1) as i32).clamp(SHORTEST_FAR_DAYS, FARTHEST_DAYS)
 }
 
 /// The whole days in `holes` that come just before a file of two weeks or more, which itself has a silence as long.

@@ -114,9 +114,13 @@ fn a_stray_line_covers_a_part_of_its_own_day() {
 }
 
 #[test]
-fn rows_that_come_once_a_month_leave_no_gaps() {
-    let months = (1..=12).map(|month| at(&format!("2019-{month:02}-01 00:00")));
-    assert_eq!(shop_with(months).query(&["shop", "total"])["meta"]["coverage"]["gaps"], json!([]));
+fn rows_that_come_seldom_leave_no_gaps() {
+    let monthly = (1..=12).map(|month| at(&format!("2019-{month:02}-01 00:00"))).collect_vec();
+    let in_bursts =
+        [0, 1, 2, 40, 41, 42, 100, 101, 102, 150].map(|days| at("2019-01-01 10:00") + TimeDelta::days(days));
+    for times in [monthly, in_bursts.to_vec()] {
+        assert_eq!(shop_with(times).query(&["shop", "total"])["meta"]["coverage"]["gaps"], json!([]));
+    }
 }
 
 #[test]
