@@ -87,11 +87,4 @@ impl Options {
             max_bad_percent: self.max_bad_percent,
         }
     }
-
-    /// The options that change what an access log's lines mean, as a text that stays the same while they do.
-    pub fn log_reading(&self) -> String {
-        let format = self.log_format.as_ref().map_or("recognised".to_owned(), LogFormat::to_string);
-        let geoip = self.geoip.as_ref().map_or("none".to_owned(), GeoIp::stamp);
-        format!("log format {format}; trusted proxies {}; geoip {geoip}", self.trusted_proxies)
-    }
 }

@@ -48,6 +48,8 @@ pub struct Tally {
     /// Whether every row came as text, so that its identity is that of its text. Not so from Parquet, xlsx or MySQL.
     pub has_text: bool,
     pub first_and_last_event: Option<(NaiveDateTime, NaiveDateTime)>,
+    /// When the first of the rows that were rejected as being in the future can be read.
+    pub future_rows_due: Option<NaiveDateTime>,
 }
 
 pub struct BatchBuilder<'a> {
@@ -145,6 +147,10 @@ impl<'a> BatchBuilder<'a> {
                 let (first, last) = self.tally.first_and_last_event.unwrap_or((event, event));
                 self.tally.first_and_last_event = Some((first.min(event), last.max(event)));
             }
+        }
+        if let Some(event) = event.filter(|event| event > self.usable_times.end()) {
+            let due = event - CLOCK_TOLERANCE;
+            self.tally.future_rows_due = Some(self.tally.future_rows_due.map_or(due, |earlier| earlier.min(due)));
         }
         if self.key_columns.is_empty() {
             let identity = self.identity(layout, record);

@@ -15,13 +15,19 @@ pub(super) fn to_current_format(db: &Connection) -> Result<()> {
 
 /// Format 1 knew a file by its first row, and its rows' `_identity` can't be compared with a line's text. Without
 /// `has_text`, they are recognised by their values. Rows that it kept from earlier versions of a file stay as history.
+/// Its `reading` was one text: the values from the file's path, and then the options.
 fn to_format_2(db: &Connection) -> Result<()> {
     Ok(db.execute_batch(&format!(
         "CREATE OR REPLACE TABLE {INTERNAL}.loads AS
-         SELECT * EXCLUDE (first_row), NULL::UINTEGER AS log, NULL::TEXT AS position, false AS has_text,
+         SELECT * EXCLUDE (first_row) REPLACE (
+                    CASE WHEN reading IS NOT NULL THEN json_object(
+                        'from_path', regexp_extract(reading, '(?s)^(.*) (Conventions .*)$', 1),
+                        'file_options', regexp_extract(reading, '(?s)^(.*) (Conventions .*)$', 2),
+                        'site_options', '', 'parser', 1)::TEXT END AS reading),
+                NULL::UINTEGER AS log, NULL::TEXT AS position, false AS has_text,
                 coalesce(load < max(load) FILTER (content IS NOT NULL) OVER (PARTITION BY subject, source, origin), false)
                     AS is_replaced,
-                NULL::UINTEGER AS first_read, NULL::TEXT AS claims
+                NULL::UINTEGER AS first_read, NULL::TIMESTAMP AS reread_at, NULL::TEXT AS claims
          FROM {INTERNAL}.loads ORDER BY load"
     ))?)
 }

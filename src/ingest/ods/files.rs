@@ -11,11 +11,12 @@ use rayon::prelude::*;
 
 use super::ledger::{Ledger, Load};
 use super::load::Job;
+use super::reading::FileReading;
 use super::rejects::{self, Unread};
 use super::{Run, State, logs, reading, table_files};
 use crate::calendar::{Interval, Moment, Span};
 use crate::ingest::coverage::claim;
-use crate::source::{Bookmark, Reading, SourceFile, Unsettled};
+use crate::source::{self, Bookmark, Reading, SourceFile, Unsettled};
 
 /// A connection that gets less leaves a small row group, which is slower to store and to scan.
 const BYTES_PER_CONNECTION: u64 = 16 << 20;
@@ -56,6 +57,14 @@ pub fn plan<'a>(run: &Run, found: Vec<(usize, SourceFile<'a>)>, state: &mut Stat
     Ok(changed)
 }
 
+/// The file that an earlier load read, if there still is one in its place.
+pub fn find_again<'a>(run: &Run<'a>, load: &Load) -> Result<Option<SourceFile<'a>>> {
+    if !Path::new(&load.origin).is_file() {
+        return Ok(None);
+    }
+    Ok(source::find_files(&load.origin, run.subject, Some(&load.source), &mut Vec::new())?.pop())
+}
+
 pub fn describe<'a>(run: &Run, ledger: &Ledger, found: Vec<(usize, SourceFile<'a>)>) -> Result<Vec<FileLoad<'a>>> {
     // A file that has not been written since its last load need not be hashed.
     let known =
@@ -65,7 +74,7 @@ pub fn describe<'a>(run: &Run, ledger: &Ledger, found: Vec<(usize, SourceFile<'a
         let mut load = Load::of(&file.input, &file.origin);
         load.days = run.days.filter(|_| file.input.source.is_dated()).map(|days| vec![days]);
         if load.days.is_none() {
-            load.reading = Some(reading::of_file(run, &file));
+            load.reading = Some(FileReading::of(run, &file));
             load.stamp = Some(file.stamp.clone());
             load.content = match known.get(&(&file.origin, &file.stamp)) {
                 _ if load.is_of_log(file.input.source) => None,
@@ -127,7 +136,7 @@ impl FileLoad<'_> {
             input: &file.input,
             shown: file.path.display().to_string(),
             reading,
-            lineage: reading::lineage(file),
+            lineage: reading::from_path(file),
         };
         let mut bookmark = None;
         let mut read = |job: &Job| {

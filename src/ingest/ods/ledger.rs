@@ -11,6 +11,7 @@ use itertools::Itertools;
 use regex::Regex;
 use serde::{Deserialize, Serialize};
 
+use super::reading::FileReading;
 use super::{rejects, source_days, table};
 use crate::calendar::{Hour, Span};
 use crate::ingest::coverage::claim::{Basis, Claim};
@@ -21,7 +22,7 @@ use crate::warehouse::sql::INTERNAL;
 const LOAD_COLUMNS: &str = "load UINTEGER, subject TEXT, source TEXT, name TEXT, origin TEXT, layout TEXT, stamp TEXT,
     content TEXT, reading TEXT, first_day DATE, last_day DATE, caught_up_to DATE, rows UBIGINT, rejected UBIGINT,
     nulled UBIGINT, loaded_at TIMESTAMP, log UINTEGER, position TEXT, has_text BOOLEAN, is_replaced BOOLEAN,
-    first_read UINTEGER, claims TEXT";
+    first_read UINTEGER, reread_at TIMESTAMP, claims TEXT";
 
 /// One reading of one table or file. Its rows carry its id as `_load`.
 #[derive(Clone, Debug, Default)]
@@ -36,7 +37,7 @@ pub struct Load {
     pub layout: String,
     /// For a file that was read for all its days: its stamp, and the names and options that it was read with.
     pub stamp: Option<String>,
-    pub reading: Option<String>,
+    pub reading: Option<FileReading>,
     /// For such a file that is no log: the hash of its bytes.
     pub content: Option<String>,
     /// For a log that was read on from an earlier load: the first load of that log.
@@ -48,6 +49,8 @@ pub struct Load {
     pub is_replaced: bool,
     /// For bytes that were read before, here or elsewhere: the load that first read them. See [`Load::rank`].
     pub first_read: Option<u32>,
+    /// The time, in the subject's zone, from which a row that was rejected as being in the future can be read.
+    pub reread_at: Option<NaiveDateTime>,
     /// The days that it was read for.
     pub covered: Option<Span>,
     /// The time that it speaks for, to the second.
@@ -113,6 +116,11 @@ pub fn create(db: &Connection) -> Result<()> {
     rejects::create(db)
 }
 
+/// Whether an origin or an input is on the disk, and not in a database.
+pub fn is_file(origin: &str) -> bool {
+    Path::new(origin).is_absolute()
+}
+
 /// Whether the file is named as Hive and Spark name the parts of a table or partition.
 fn is_part(path: &str) -> bool {
     static PART: LazyLock<Regex> =
@@ -122,7 +130,7 @@ fn is_part(path: &str) -> bool {
 
 /// The folder, for a part or any other file in a `column=value` folder.
 pub fn partition_of(path: &str) -> Option<&str> {
-    let folder = Path::new(path).parent().filter(|folder| folder.is_absolute())?;
+    let folder = Path::new(path).parent().filter(|_| is_file(path))?;
     let is_partition = folder.file_name()?.to_str()?.contains('=') || is_part(path);
     folder.to_str().filter(|_| is_partition)
 }
@@ -148,6 +156,12 @@ impl Load {
         partition_of(&self.origin).unwrap_or(&self.origin).to_owned()
     }
 
+    /// The `column=value` folders that its file lies in, whether or not those columns are declared.
+    pub fn partition_values(&self) -> Vec<String> {
+        let folders = self.name.rsplit('/').skip(1);
+        folders.filter(|folder| folder.contains('=')).map(str::to_owned).collect()
+    }
+
     /// Its place in the order in which later rows win. Reading an old file again does not make its rows new.
     pub fn rank(&self) -> u32 {
         self.first_read.unwrap_or(self.id)
@@ -161,7 +175,7 @@ impl Load {
     /// Records what was read. `spoken_for` are the days on which no rows means that nothing happened, if known.
     pub fn complete(&mut self, input: &Input, tally: &Tally, spoken_for: Option<Span>, today: NaiveDate) {
         (self.rows, self.rejected, self.nulled) = (tally.rows, tally.rejected, tally.nulled);
-        self.has_text = tally.has_text;
+        (self.has_text, self.reread_at) = (tally.has_text, tally.future_rows_due);
         let with_rows = tally.first_and_last_event.map(|(first, last)| Span::of_dates(first.date(), last.date()));
         let days = match (input.month(), spoken_for) {
             _ if input.source.time.is_empty() => None,
@@ -218,7 +232,7 @@ impl Ledger {
                 load.layout,
                 load.stamp,
                 load.content,
-                load.reading,
+                load.reading.as_ref().map(serde_json::to_string).transpose()?,
                 load.covered.map(|days| days.start.date()),
                 load.covered.map(|days| days.last().date()),
                 load.caught_up_to,
@@ -231,6 +245,7 @@ impl Ledger {
                 load.has_text,
                 load.is_replaced,
                 load.first_read,
+                load.reread_at,
                 serde_json::to_string(&load.claims)?,
             ])?;
         }
@@ -301,7 +316,7 @@ fn read_load(row: &duckdb::Row) -> Result<Load> {
         // Format 1 knew the days, but not on what grounds.
         None => Vec::from_iter(covered.map(|days| Claim { interval: days.into(), basis: Basis::Rows })),
     };
-    let position: Option<String> = row.get("position")?;
+    let (reading, position): (Option<String>, Option<String>) = (row.get("reading")?, row.get("position")?);
     Ok(Load {
         id: row.get("load")?,
         source: row.get("source")?,
@@ -309,13 +324,14 @@ fn read_load(row: &duckdb::Row) -> Result<Load> {
         origin: row.get("origin")?,
         layout: row.get("layout")?,
         stamp: row.get("stamp")?,
-        reading: row.get("reading")?,
+        reading: reading.map(|json| serde_json::from_str(&json)).transpose()?,
         content: row.get("content")?,
         log: row.get("log")?,
         position: position.map(|json| serde_json::from_str(&json)).transpose()?,
         has_text: row.get("has_text")?,
         is_replaced: row.get("is_replaced")?,
         first_read: row.get("first_read")?,
+        reread_at: row.get("reread_at")?,
         covered,
         claims,
         caught_up_to: row.get("caught_up_to")?,

@@ -20,7 +20,7 @@ mod table;
 mod table_files;
 
 use anyhow::{Context, Result, bail, ensure};
-use chrono::{NaiveDate, Utc};
+use chrono::{NaiveDate, NaiveDateTime, Utc};
 use chrono_tz::Tz;
 use duckdb::Connection;
 use indicatif::ProgressBar;
@@ -127,11 +127,13 @@ fn append_all(db: &Connection, run: &Run, arguments: &[String], state: &mut Stat
         found.extend(files.into_iter().map(|file| (number, file)));
     }
     if !arguments.is_empty() && run.days.is_none() {
+        reading::outdate_files_with_due_rows(run, &mut state.ledger);
         let named = found.iter().map(|(_, file)| &file.origin).collect_vec();
-        let outdated = reading::files_of_earlier_parsers(run, &state.ledger, &named)?;
+        let outdated = reading::outdated_files(run, &state.ledger, &named)?;
         found.splice(..0, outdated.into_iter().map(|file| (0, file)));
     }
     let mut waiting = files::plan(run, found, state)?;
+    table_files::plan_emptied_partitions(run, arguments, state);
     for (number, url) in arguments.iter().enumerate().filter(|(_, argument)| mysql::is_url(argument)) {
         let before_url = waiting.extract_if(.., |file| file.argument < number).collect();
         files::append(db, run, before_url, state)?;
@@ -141,8 +143,12 @@ fn append_all(db: &Connection, run: &Run, arguments: &[String], state: &mut Stat
 }
 
 impl Run<'_> {
+    fn now(&self) -> NaiveDateTime {
+        Utc::now().with_timezone(&self.zone).naive_local()
+    }
+
     fn today(&self) -> NaiveDate {
-        Utc::now().with_timezone(&self.zone).date_naive()
+        self.now().date()
     }
 
     fn is_new(&self, load: &Load) -> bool {

@@ -1,11 +1,9 @@
 //! Inputs of one name in different places. The name proves nothing, but it says where to look closer.
 
-use std::path::Path;
-
 use anyhow::{Result, ensure};
 use itertools::Itertools;
 
-use super::ledger::{Ledger, Load, Relation};
+use super::ledger::{Ledger, Load, Relation, is_file};
 use super::replace::Scope;
 use super::rows::{OdsRows, of_loads};
 use crate::ingest::OnOverlap;
@@ -19,10 +17,10 @@ const COLLIDING_KEYS: u64 = 10;
 pub fn include(rows: &OdsRows, ledger: &mut Ledger, scopes: &mut [Scope]) -> Result<()> {
     let read = scopes.iter().map(|scope| scope.input.clone()).collect_vec();
     let has_named_days = rows.run.days.is_some() && rows.source.is_dated();
-    for scope in scopes.iter_mut().filter(|scope| has_named_days || !Path::new(&scope.input).is_absolute()) {
+    for scope in scopes.iter_mut().filter(|scope| has_named_days || !is_file(&scope.input)) {
         let held = ledger.held_by(rows.name, vec![scope.input.clone()]);
         for (other, loads) in namesakes(rows, ledger, scope) {
-            let are_databases = [&other, &scope.input].iter().all(|input| !Path::new(input).is_absolute());
+            let are_databases = !is_file(&other) && !is_file(&scope.input);
             if !are_databases && !has_named_days {
                 continue;
             }

@@ -1,29 +1,48 @@
 //! How a file was read. One that was read in another way than it would be now is read again, if it is still there.
 
 use std::collections::HashSet;
-use std::path::Path;
 
 use anyhow::Result;
 use indicatif::HumanCount;
 use itertools::Itertools;
+use serde::{Deserialize, Serialize};
 
 use super::ledger::{Ledger, Load};
 use super::rows::{OdsRows, of_loads};
-use super::{Run, table};
-use crate::ingest::Options;
+use super::{Run, files, table};
 use crate::model::Source;
-use crate::source::{self, Conventions, SourceFile};
+use crate::source::{Conventions, SourceFile, TrustedProxies};
 use crate::warehouse::sql;
 
-/// Goes up with every change that reads the same bytes and options as other values. The first was not recorded.
-const PARSER: &str = " parser 2";
+/// Goes up with every release that reads the same bytes and options as other values.
+const PARSER: u32 = 2;
 
-/// For the ledger: what the file's path adds to its rows, the options and the parser.
-pub fn of_file(run: &Run, file: &SourceFile) -> String {
-    format!("{} {}{PARSER}", lineage(file), options(run, file.input.source))
+/// All that decides which rows a file's bytes give.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub struct FileReading {
+    /// The values that its path gives to declared columns.
+    from_path: String,
+    /// The options that say how a file is written. They hold only for the files that a run names.
+    file_options: String,
+    /// The options that describe the site, such as its proxies. They hold for all its logs.
+    site_options: String,
+    /// `None` once it would give other rows for another reason than a new parser.
+    parser: Option<u32>,
 }
 
-pub fn lineage(file: &SourceFile) -> String {
+impl FileReading {
+    pub(super) fn of(run: &Run, file: &SourceFile) -> FileReading {
+        let source = file.input.source;
+        FileReading {
+            from_path: from_path(file),
+            file_options: file_options(run, source),
+            site_options: site_options(run, source),
+            parser: Some(PARSER),
+        }
+    }
+}
+
+pub fn from_path(file: &SourceFile) -> String {
     (0..file.input.source.columns.len()).filter_map(|column| file.input.constant(column)).join("/")
 }
 
@@ -32,26 +51,36 @@ pub fn is_outdated(run: &Run, load: &Load) -> bool {
     load.layout != table::layout(&run.subject.sources[&load.source]) || was_read_otherwise(run, load)
 }
 
-/// The unchanged files that an earlier parser read, and that this run does not name, oldest first.
-/// Options apply to the files that a run names, so one that was read with other options is left alone.
-pub fn files_of_earlier_parsers<'a>(run: &Run<'a>, ledger: &Ledger, named: &[&String]) -> Result<Vec<SourceFile<'a>>> {
-    let (named, mut files): (HashSet<_>, _) = (named.iter().copied().collect(), Vec::new());
-    let latest = ledger.loads.iter().rev().unique_by(|load| &load.origin).collect_vec();
-    for load in latest.into_iter().rev().filter(|load| !named.contains(&load.origin) && !load.is_replaced) {
-        let (Some(reading), Some(source)) = (&load.reading, run.subject.sources.get(&load.source)) else { continue };
-        let without_parser = reading.rsplit_once(" parser ").map_or(reading.as_str(), |(before, _)| before);
-        if reading.ends_with(PARSER) || !without_parser.ends_with(&options(run, source)) {
-            continue;
-        }
-        if Path::new(&load.origin).is_file() {
-            let found = source::find_files(&load.origin, run.subject, Some(&load.source), &mut Vec::new())?;
-            let is_as_it_was = |file: &SourceFile| {
-                load.stamp.as_ref() == Some(&file.stamp) && reading.starts_with(&format!("{} ", lineage(file)))
-            };
-            files.extend(found.into_iter().filter(is_as_it_was));
+/// Outdates the files with a row that was rejected as being in the future, and no longer is.
+pub fn outdate_files_with_due_rows(run: &Run, ledger: &mut Ledger) {
+    let file_of = |load: &Load| load.log.unwrap_or(load.id);
+    let is_due = |load: &&Load| load.reread_at.is_some_and(|time| time <= run.now());
+    let due: HashSet<u32> = ledger.loads.iter().filter(is_due).map(file_of).collect();
+    for load in ledger.loads.iter_mut().filter(|load| due.contains(&file_of(load))) {
+        if let Some(reading) = &mut load.reading {
+            reading.parser = None;
         }
     }
-    Ok(files)
+}
+
+/// The unchanged files that this run does not name, and reads better than they were read. Oldest first.
+pub fn outdated_files<'a>(run: &Run<'a>, ledger: &Ledger, named: &[&String]) -> Result<Vec<SourceFile<'a>>> {
+    let named: HashSet<&String> = named.iter().copied().collect();
+    let latest = ledger.loads.iter().rev().unique_by(|load| &load.origin).collect_vec();
+    let mut outdated = Vec::new();
+    for load in latest.into_iter().rev().filter(|load| !named.contains(&load.origin) && !load.is_replaced) {
+        let (Some(reading), Some(source)) = (&load.reading, run.subject.sources.get(&load.source)) else { continue };
+        // A run that merely leaves an option out takes nothing away from the files that it does not name.
+        let site_options = site_options(run, source);
+        let has_lost_options = site_options.is_empty() && !reading.site_options.is_empty();
+        if !was_read_otherwise(run, load) || reading.file_options != file_options(run, source) || has_lost_options {
+            continue;
+        }
+        let is_as_it_was =
+            |file: &SourceFile| load.stamp.as_ref() == Some(&file.stamp) && reading.from_path == from_path(file);
+        outdated.extend(files::find_again(run, load)?.filter(is_as_it_was));
+    }
+    Ok(outdated)
 }
 
 /// Counts the rows that keep their old reading, in a run that brings a new one.
@@ -78,21 +107,39 @@ pub fn note_on_rows_left(rows: &OdsRows, ledger: &Ledger) -> Result<Option<Strin
 }
 
 fn was_read_otherwise(run: &Run, load: &Load) -> bool {
-    let now = format!("{}{PARSER}", options(run, &run.subject.sources[&load.source]));
-    load.reading.as_ref().is_some_and(|reading| !reading.ends_with(&now))
+    let Some(reading) = &load.reading else { return false };
+    let source = &run.subject.sources[&load.source];
+    reading.parser != Some(PARSER)
+        || reading.file_options != file_options(run, source)
+        || reading.site_options != site_options(run, source)
 }
 
 /// Ledgers hold this text, so a later option appears only where it is set.
-fn options(run: &Run, source: &Source) -> String {
+fn file_options(run: &Run, source: &Source) -> String {
     let Conventions { encoding, date_order, decimal_mark, quoting, total_rows } = run.options.conventions_for(source);
     let mut text =
         format!("Conventions {{ encoding: {encoding:?}, date_order: {date_order:?}, decimal_mark: {decimal_mark:?} }}");
     text.extend(quoting.map(|quoting| format!(" quoting {quoting:?}")));
     text.extend(total_rows.map(|total_rows| format!(" total_rows {total_rows:?}")));
     text.extend(source.sheets.iter().map(|sheet| format!(" sheet {sheet:?}")));
-    let of_logs = run.options.log_reading();
-    if source.format.is_some() && of_logs != Options::default().log_reading() {
-        text += &format!(" {of_logs}");
+    if let (Some(_), Some(format)) = (source.format, &run.options.log_format) {
+        text += &format!(" log_format {format}");
+    }
+    text
+}
+
+/// Empty where all have their defaults.
+fn site_options(run: &Run, source: &Source) -> String {
+    let mut text = String::new();
+    if source.format.is_none() {
+        return text;
+    }
+    let proxies = run.options.trusted_proxies.to_string();
+    if proxies != TrustedProxies::default().to_string() {
+        text += &format!("trusted_proxies {proxies} ");
+    }
+    if let Some(geoip) = &run.options.geoip {
+        text += &format!("geoip {}", geoip.stamp());
     }
     text
 }

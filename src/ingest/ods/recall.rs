@@ -3,17 +3,15 @@
 //! Storing the outdone rows instead would keep every daily full export in the warehouse, whole.
 
 use std::collections::{BTreeSet, HashSet};
-use std::path::Path;
 
 use anyhow::Result;
 use itertools::Itertools;
 
 use super::files::{self, FileLoad};
-use super::ledger::Load;
+use super::ledger::{Load, is_file};
 use super::replace::{self, Scope};
 use super::rows::{OdsRows, of_loads};
 use super::{Run, State, rejects};
-use crate::source;
 use crate::warehouse::sql;
 
 /// Appends the rows that may fill the gaps in `_spoken`, and returns the earlier loads whose rows must go for them.
@@ -23,7 +21,7 @@ pub fn held_inputs(rows: &OdsRows, scopes: &[Scope], state: &mut State) -> Resul
         return Ok(Vec::new());
     }
     // What a database deletes is gone, whatever old exports of it say.
-    let losing_files = losing_inputs(rows, scopes)?.into_iter().filter(|input| Path::new(input).is_absolute());
+    let losing_files = losing_inputs(rows, scopes)?.into_iter().filter(|input| is_file(input));
     let mut held = state.ledger.held_by(name, losing_files.collect());
     // A file that this run replaces has no say.
     let replaced: HashSet<&u32> = scopes.iter().flat_map(|scope| &scope.replaced).collect();
@@ -69,13 +67,12 @@ fn unchanged_files<'a>(rows: &OdsRows<'a>, inputs: &BTreeSet<String>, state: &mu
     let is_stored_whole =
         |load: &&Load| load.content.is_some() && !load.is_replaced && (!rows.run.is_new(load) || load.is_copy);
     let wanted = latest.filter(is_stored_whole).filter(|load| inputs.contains(&load.input(rows.source)));
-    let wanted = wanted.filter(|load| Path::new(&load.origin).is_file()).cloned().collect_vec();
+    let wanted = wanted.cloned().collect_vec();
 
     let (run, mut unchanged) = (Run { days: None, ..*rows.run }, Vec::new());
     for load in wanted.into_iter().rev() {
-        let found = source::find_files(&load.origin, run.subject, Some(rows.name), &mut Vec::new())?;
-        let found = found.into_iter().map(|file| (0, file)).collect();
-        let Some(mut it) = files::describe(&run, &state.ledger, found)?.pop() else { continue };
+        let Some(file) = files::find_again(&run, &load)? else { continue };
+        let Some(mut it) = files::describe(&run, &state.ledger, vec![(0, file)])?.pop() else { continue };
         if (&it.load.content, &it.load.reading) == (&load.content, &load.reading) {
             (it.load.first_read, it.load.name, it.load.is_recalled) = (Some(load.rank()), load.name, true);
             unchanged.push(it);

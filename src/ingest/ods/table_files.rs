@@ -5,17 +5,19 @@
 use std::collections::{HashMap, HashSet};
 use std::path::Path;
 
+use chrono::{DateTime, Utc};
 use indexmap::IndexMap;
 use itertools::Itertools;
 
-use super::State;
 use super::files::FileLoad;
 use super::ledger::{Ledger, Load, Overlap, Relation, partition_of};
+use super::reading::FileReading;
 use super::replace::{Purged, Scope};
+use super::{Run, State};
 use crate::model::Source;
 
 /// What reading some files would give: for each, the hash of its bytes, how it is read and which columns are stored.
-type Contents = Vec<(Option<String>, Option<String>, String)>;
+type Contents = Vec<(Option<String>, Option<FileReading>, String)>;
 type Inputs<'a> = IndexMap<String, Vec<FileLoad<'a>>>;
 
 /// The files, all of one source, that are new or changed.
@@ -34,7 +36,12 @@ pub fn plan<'a>(files: Vec<FileLoad<'a>>, state: &mut State) -> Vec<FileLoad<'a>
     let (mut changed, mut copies) = (Vec::new(), Vec::new());
     for (input, files) in inputs {
         let own = stored.get(&input).map_or(&[][..], Vec::as_slice);
-        let original = by_contents.get(&contents(files.iter().map(|it| &it.load))).and_then(|inputs| inputs.first());
+        // Without a key, the same bytes in another partition need not be the same rows.
+        let is_original = |twin: &&&String| {
+            !source.key.is_empty() || stored[**twin][0].partition_values() == files[0].load.partition_values()
+        };
+        let twins = by_contents.get(&contents(files.iter().map(|it| &it.load)));
+        let original = twins.into_iter().flatten().find(is_original);
         if let Some(&original) = original.filter(|_| own.is_empty()) {
             state.loaded.unchanged_files += files.len();
             let rank = stored[original].iter().map(|load| load.rank()).max();
@@ -65,6 +72,27 @@ pub fn plan<'a>(files: Vec<FileLoad<'a>>, state: &mut State) -> Vec<FileLoad<'a>
         state.loaded.is_worth_keeping = true;
     }
     changed
+}
+
+/// A job that rewrites a partition without rows leaves only its marker there. Finds such partitions under `arguments`.
+pub fn plan_emptied_partitions(run: &Run, arguments: &[String], state: &mut State) {
+    let roots = arguments.iter().filter_map(|argument| Path::new(argument).canonicalize().ok()).collect_vec();
+    for (name, source) in &run.subject.sources {
+        for (input, loads) in state.ledger.by_input(name, source) {
+            let (folder, last) = (Path::new(&input), loads[loads.len() - 1]);
+            if partition_of(&last.origin) != Some(&input) || !roots.iter().any(|root| folder.starts_with(root)) {
+                continue;
+            }
+            let Ok(marked) = folder.join("_SUCCESS").metadata().and_then(|marker| marker.modified()) else { continue };
+            let is_emptied = DateTime::<Utc>::from(marked).naive_utc() > last.loaded_at
+                && loads.iter().all(|load| !Path::new(&load.origin).exists())
+                && !state.scopes.iter().any(|scope| scope.source == *name && scope.input == input);
+            if is_emptied {
+                let days = run.days.filter(|_| source.is_dated()).map(|days| vec![days]);
+                state.scopes.extend(scope(&input, source, &loads, &[]).map(|scope| Scope { days, ..scope }));
+            }
+        }
+    }
 }
 
 /// The stored rows of the files that changed, and of the parts that are gone. `None` if there are no such files.

@@ -18,7 +18,7 @@ pub fn sales(day: u32, numbers: impl IntoIterator<Item = u32>) -> String {
 }
 
 #[track_caller]
-fn stored(site: &Site, sources: &[&str]) -> u64 {
+pub fn stored(site: &Site, sources: &[&str]) -> u64 {
     let stored = site.ingest(sources).sources[0].stored;
     let table = if site.request.subject == "sales" { "sales_dwd" } else { "weblog_dwd" };
     assert_eq!(site.rows(&format!("SELECT count(*) FROM {table}")), [stored.to_string()]);
@@ -195,13 +195,13 @@ fn the_row_that_was_updated_last_wins_in_any_order() {
     assert_eq!(statuses(), ["1|paid", "2|unpaid", "3|second", "4|late"]);
 }
 
-fn weblog() -> Site {
+pub fn weblog() -> Site {
     let mut site = Site::visits();
     (site.request.subject, site.request.timezone) = ("weblog".to_owned(), Some(chrono_tz::UTC));
     site
 }
 
-fn line(client: &str, second: u32, path: &str) -> String {
+pub fn line(client: &str, second: u32, path: &str) -> String {
     let time = format!("04/Mar/2024:10:{:02}:{:02} +0000", second / 60, second % 60);
     format!("{client} - - [{time}] \"GET {path} HTTP/1.1\" 200 10 \"-\" \"Firefox\"\n")
 }
@@ -319,7 +319,7 @@ fn a_new_parser_reads_files_again_that_the_run_does_not_name() {
     site.write("old.csv", sales(1, 0..5));
     site.ingest(&["old.csv"]);
     let db = duckdb::Connection::open(site.db()).unwrap();
-    let misread = "UPDATE _tallycube.loads SET reading = regexp_replace(reading, ' parser .*', '');
+    let misread = "UPDATE _tallycube.loads SET reading = json_merge_patch(reading, json_object('parser', 1));
                    UPDATE ods_sales.lines SET amount = 1000";
     db.execute_batch(misread).unwrap();
     drop(db);
@@ -379,8 +379,71 @@ fn other_proxies_read_a_log_again() {
     let site = weblog();
     let forwarded = |second| line("198.51.100.1", second, "/").replace('\n', &format!(" \"203.0.113.{second}\"\n"));
     site.write("access.log", (0..3).map(forwarded).join(""));
-    for (proxies, rows_and_visitors) in [("private", "3|1"), ("198.51.100.0/24", "3|3")] {
-        site.ok(&["ingest", "weblog", "access.log", "--trusted-proxies", proxies]);
-        assert_eq!(site.rows("SELECT count(*), count(DISTINCT visitor) FROM weblog_dwd"), [rows_and_visitors]);
+    let rows_and_visitors = |arguments: &[&str]| {
+        site.ok(&[&["ingest", "weblog"], arguments].concat());
+        site.rows("SELECT count(*), count(DISTINCT visitor) FROM weblog_dwd")
+    };
+    assert_eq!(rows_and_visitors(&["access.log"]), ["3|1"]);
+    assert_eq!(rows_and_visitors(&["access.log", "--trusted-proxies", "198.51.100.0/24"]), ["3|3"]);
+    assert_eq!(rows_and_visitors(&["access.log"]), ["3|1"]);
+
+    // They describe the site, so they hold for the logs that the run does not name too.
+    site.write("next.log", forwarded(3));
+    assert_eq!(rows_and_visitors(&["next.log", "--trusted-proxies", "198.51.100.0/24"]), ["4|4"]);
+    site.write("last.log", line("203.0.113.4", 4, "/"));
+    assert_eq!(rows_and_visitors(&["last.log"]), ["5|5"]);
+}
+
+#[test]
+fn exports_that_both_include_their_bound_need_a_choice() {
+    let mut site = Site::sales();
+    site.write("in/morning.csv", sales(1, 0..=120));
+    site.write("in/noon.csv", sales(1, 120..=240));
+    site.refuses(&["in"], &["1 row in common", "--on-overlap merge"]);
+    site.request.options.on_overlap = Some(OnOverlap::Merge);
+    assert_eq!(stored(&site, &["in"]), 241);
+}
+
+#[test]
+fn equal_rows_in_other_partitions_need_a_choice() {
+    let mut site = Site::sales();
+    site.write("in/store=north/part-0.csv", sales(1, 0..5));
+    site.ingest(&["in"]);
+    site.write("in/store=south/part-0.csv", sales(1, 0..5));
+    site.refuses(&["in"], &["store=north", "store=south", "--on-overlap add"]);
+    site.request.options.on_overlap = Some(OnOverlap::Add);
+    assert_eq!(stored(&site, &["in"]), 10);
+}
+
+#[test]
+fn a_partition_that_is_rewritten_without_rows_loses_them() {
+    let mut site = Site::sales();
+    for day in 1..=3 {
+        site.write(&format!("ev/dt=2019-07-0{day}/part-00000.csv"), sales(day, 0..5));
+        site.write(&format!("ev/dt=2019-07-0{day}/_SUCCESS"), "");
     }
+    site.ingest(&["ev"]);
+    fs::remove_file(site.path("ev/dt=2019-07-01/part-00000.csv")).unwrap();
+    assert_eq!(stored(&site, &["ev"]), 15, "a part that was only taken away is history");
+
+    fs::remove_file(site.path("ev/dt=2019-07-02/part-00000.csv")).unwrap();
+    site.write("ev/dt=2019-07-02/_SUCCESS", "");
+    site.refuses(&["ev"], &["5 of the 5 rows", "dt=2019-07-02", "--allow-deletes"]);
+    site.request.options.allow_deletes = true;
+    assert_eq!(stored(&site, &["ev"]), 10);
+    assert_eq!(site.ingest(&["ev"]).data_version, None);
+}
+
+#[test]
+fn a_row_from_the_future_is_read_once_its_time_has_come() {
+    let mut site = Site::sales();
+    let soon = chrono::Utc::now().naive_utc() + chrono::TimeDelta::hours(4);
+    site.write("sales.csv", sales(1, 0..200) + &format!("{},early,1\n", soon.format("%F %T")));
+    assert_eq!(stored(&site, &["sales.csv"]), 200);
+    assert_eq!(site.ingest(&["sales.csv"]).data_version, None);
+    // There it is eight hours later.
+    site.request.timezone = Some(chrono_tz::Asia::Shanghai);
+    assert_eq!(stored(&site, &["sales.csv"]), 201);
+    assert_eq!(site.rows("SELECT count(*) FROM _tallycube.rejects"), ["0"]);
+    assert_eq!(site.ingest(&["sales.csv"]).data_version, None);
 }

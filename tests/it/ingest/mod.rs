@@ -8,6 +8,7 @@ pub mod inputs;
 mod problems;
 mod quotes;
 mod reports;
+mod restated;
 pub mod site;
 mod spellings;
 pub mod typed;

@@ -1,8 +1,11 @@
 //! Rows without a key that two inputs have in common: are they the same rows, or only alike?
 //!
-//! `shares` counts what the inputs have in common. `tables` and `logs` hold the rules.
+//! `shares` counts what the inputs have in common. `tables` and `logs` hold the rules, and `restated` finds inputs
+//! that tell of the same events in rows that all differ.
 
+mod compared;
 mod logs;
+mod restated;
 mod shares;
 mod tables;
 
@@ -10,7 +13,8 @@ use anyhow::{Result, anyhow};
 use indexmap::IndexMap;
 use itertools::Itertools;
 
-use self::shares::{Basis, Shares};
+use self::compared::Basis;
+use self::shares::Shares;
 use super::ledger::{Load, Relation};
 use super::rows::{OdsRows, of_loads, on_days};
 use super::{State, reading, rejects, source_days};
@@ -25,6 +29,8 @@ pub struct Party {
     shown: String,
     /// Of a file without its extensions, or of a partition with its table.
     name: String,
+    /// See [`Load::partition_values`].
+    partition_values: Vec<String>,
     loads: Vec<u32>,
     is_new: bool,
     has_text: bool,
@@ -58,9 +64,10 @@ pub fn settle(rows: &OdsRows, state: &mut State) -> Result<u64> {
         if rows.source.is_log() { logs::judge(&mut judge) } else { tables::judge(&mut judge) }?;
         dropped += judge.shares.remove_dropped(rows)?;
     }
-    if !rows.source.is_log() {
-        let shares = Shares::default();
-        tables::judge_namesakes(&mut Judge { rows, parties: &parties, basis: Basis::Values, shares, state })?;
+    if !rows.source.time.is_empty() {
+        compared::create(rows, &parties, |_| true, Basis::Text)?;
+        let mut judge = Judge { rows, parties: &parties, basis: Basis::Text, shares: Shares::default(), state };
+        restated::judge(&mut judge)?;
     }
     Ok(dropped)
 }
@@ -83,6 +90,7 @@ fn parties(rows: &OdsRows, state: &State) -> Vec<Party> {
             let party = Party {
                 shown: if rows.source.is_log() { last.origin.clone() } else { input.clone() },
                 name: last.name.rsplit_once('/').map_or(last.name.as_str(), |(partition, _)| partition).to_lowercase(),
+                partition_values: last.partition_values(),
                 input: input.clone(),
                 family,
                 loads: loads.iter().map(|load| load.id).collect(),
@@ -124,7 +132,8 @@ impl Judge<'_> {
             return Ok(OnOverlap::Replace);
         }
         let choice = self.rows.run.options.on_overlap.ok_or_else(|| {
-            let [new, other] = [new, other].map(|party| &self.parties[party].shown);
+            let [new, other] = [new, other].map(|party| self.parties[party].shown.as_str());
+            let other = if other == new { "what it held before" } else { other };
             anyhow!(
                 "{new} and {other} {doubt}, and the rows have no key that says whether they are the same. Give \
                  --on-overlap replace if the first takes the place of the second, --on-overlap merge to count the \

@@ -11,18 +11,8 @@ use duckdb::params;
 use itertools::Itertools;
 
 use super::Party;
-use crate::calendar::Span;
-use crate::cube::detail::day_of;
-use crate::ingest::ods::rows::{OdsRows, hash_of, of_loads, on_days};
-
-/// What makes two rows equal.
-#[derive(Clone, Copy, PartialEq)]
-pub enum Basis {
-    /// Their raw text, with the columns that are not declared.
-    Text,
-    /// Their stored values, for rows that came typed or in another format.
-    Values,
-}
+use super::compared::{self, Basis};
+use crate::ingest::ods::rows::{OdsRows, of_loads, on_days};
 
 /// The hour of a row's time. `None` in a source without a time.
 type Bucket = Option<NaiveDateTime>;
@@ -70,7 +60,7 @@ impl Shares {
         takes_part: impl Fn(&Party) -> bool,
         basis: Basis,
     ) -> Result<Shares> {
-        create_compared(rows, parties, takes_part, basis)?;
+        compared::create(rows, parties, takes_part, basis)?;
         let families = sharing_families(rows, parties, basis)?;
         let sharing = parties.iter().filter(|party| families.contains(&party.family));
         let loads = of_loads("_load", &sharing.flat_map(|party| party.loads.clone()).collect_vec());
@@ -132,6 +122,11 @@ impl Shares {
 
     pub fn rows_in(&self, party: usize, buckets: &BTreeSet<Bucket>) -> u64 {
         buckets.iter().filter_map(|bucket| self.rows_by_bucket.get(&party)?.get(bucket)).sum()
+    }
+
+    /// The first and the last hour in which it has rows.
+    pub fn extent(&self, party: usize) -> Option<(Bucket, Bucket)> {
+        self.rows_by_bucket.get(&party)?.keys().copied().minmax().into_option()
     }
 
     /// The parties that have a row in common with this one.
@@ -231,43 +226,13 @@ impl Class {
     }
 }
 
-/// Makes the view `_compared`: each row's place, `_party`, `_family` and `_time`, its hash as `_row`, and a hash of all
-/// but its time as `_kind`.
-fn create_compared(rows: &OdsRows, parties: &[Party], takes_part: impl Fn(&Party) -> bool, basis: Basis) -> Result<()> {
-    let OdsRows { db, table, time, .. } = rows;
-    db.execute_batch("CREATE OR REPLACE TEMP TABLE _parties (_load UINTEGER, _party INTEGER, _family INTEGER)")?;
-    let mut appender = db.appender("_parties")?;
-    for (number, party) in parties.iter().enumerate().filter(|(_, party)| takes_part(party)) {
-        for load in &party.loads {
-            appender.append_row(params![load, number, party.family])?;
-        }
-    }
-    appender.flush()?;
-    let row = if basis == Basis::Text { "_identity".to_owned() } else { rows.values() };
-    let kind = hash_of(rows.comparable.iter().copied().filter(|column| !rows.source.time.contains(column)));
-    let named = rows.run.days.filter(|_| rows.source.is_dated());
-    Ok(db.execute_batch(&format!(
-        "CREATE OR REPLACE TEMP VIEW _compared AS
-         SELECT _load, _line, _party, _family, {time} AS _time, {row} AS _row, {kind} AS _kind
-         FROM {table} JOIN _parties USING (_load) WHERE {}",
-        on_days(time, named.as_ref().map(std::slice::from_ref))
-    ))?)
-}
-
 /// The inputs that share a row of this run. Usually there are none, and this reads only the days that were loaded.
 fn sharing_families(rows: &OdsRows, parties: &[Party], basis: Basis) -> Result<BTreeSet<usize>> {
-    let is_shared = format!("min(_family) <> max(_family) AND max(_load) >= {}", rows.run.first_load);
-    let days_of = |query: String| -> Result<Vec<Span>> {
-        let days: Vec<i32> = rows.db.prepare(&query)?.query_map([], |row| row.get(0))?.try_collect()?;
-        Ok(Span::of_days(days))
-    };
+    let is_shared = compared::is_shared(rows);
     // Equal rows have equal times, unless their text was read in different ways.
     let has_same_times = basis == Basis::Values || parties.iter().all(|party| !(party.has_text && party.is_outdated));
     let may_be_shared = if has_same_times && !rows.source.time.is_empty() {
-        let loaded = days_of(format!("SELECT DISTINCT {} FROM {}", day_of(&rows.time), rows.new))?;
-        let (day, on_loaded) = (day_of("_time"), on_days("_time", Some(&loaded)));
-        let days = days_of(format!("SELECT {day} FROM _compared WHERE {on_loaded} GROUP BY 1 HAVING {is_shared}"))?;
-        on_days("_time", Some(&days))
+        on_days("_time", Some(&compared::shared_days(rows)?))
     } else {
         format!("_row IN (SELECT _row FROM _compared WHERE _load >= {})", rows.run.first_load)
     };
