@@ -150,7 +150,8 @@ impl Judge<'_> {
 
     /// Drops every row of `party`, whose place another has taken.
     fn drop_all(&mut self, party: usize) -> Result<()> {
-        let (OdsRows { db, run, name, .. }, Party { input, loads, .. }) = (self.rows, &self.parties[party]);
+        let (OdsRows { db, run, name, .. }, Party { input, loads, is_outdated, .. }) =
+            (self.rows, &self.parties[party]);
         self.shares.drop_all(party);
         if run.days.is_none() {
             rejects::forget(db, loads, 0)?;
@@ -161,6 +162,10 @@ impl Judge<'_> {
         for load in self.state.ledger.loads.iter_mut().filter(|load| loads.contains(&load.id)) {
             if let Some(position) = &mut load.position {
                 position.bookmark = None;
+            }
+            // Its lines now stand as they were read later, so going back to its options has to read them again.
+            if *is_outdated && load.is_of_log(self.rows.source) {
+                (load.stamp, load.position) = (None, None);
             }
         }
         Ok(())
