@@ -123,7 +123,7 @@ impl<'a> Builder<'a> {
         if delta.is_empty() {
             days = Some((Method::Kept, BTreeSet::new()));
         } else if (cube.view || !delta.is_large()?)
-            && let Some(rows) = delta.rows(&cube.sql, &shape)?
+            && let Some(rows) = delta.rows(cube, &shape)?
         {
             let found = match cube.view {
                 true => shape.differing_days(db, cube, &rows).map(Some),

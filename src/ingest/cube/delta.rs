@@ -9,9 +9,11 @@ use itertools::Itertools;
 
 use super::analysis::{Lineage, Name, Partitioning};
 use super::checksum::Shape;
+use super::deferred::Deferred;
 use super::graph::Inputs;
-use crate::model::Subject;
-use crate::warehouse::sql::{added_rows, count, identifier, ods_table, removed_rows};
+use crate::calendar::Span;
+use crate::model::{Cube, Subject};
+use crate::warehouse::sql::{added_rows, count, identifier, ods_table, removed_rows, within};
 
 /// The parts of up to this many changed rows are copied, so that the source is read once. Larger ones are read in place.
 const MOST_COPIED: u64 = 500_000;
@@ -23,6 +25,7 @@ pub struct Delta<'a> {
     lineage: &'a Lineage,
     /// The sources in which a column that the SQL uses has changed, each with the number of such rows.
     changed: Vec<(&'a str, u64)>,
+    deferred: Deferred,
     /// The kind and name of each temporary relation.
     scratch: Vec<(&'static str, String)>,
 }
@@ -36,7 +39,8 @@ impl<'a> Delta<'a> {
         lineage: &'a Lineage,
         merged: &[&'a str],
     ) -> Result<Delta<'a>> {
-        let mut delta = Delta { db, subject, inputs, lineage, changed: Vec::new(), scratch: Vec::new() };
+        let (changed, deferred, scratch) = Default::default();
+        let mut delta = Delta { db, subject, inputs, lineage, changed, deferred, scratch };
         for &source in merged {
             let rows = delta.find_changes(source)?;
             delta.changed.extend((rows > 0).then_some((source, rows)));
@@ -58,8 +62,34 @@ impl<'a> Delta<'a> {
         Ok(false)
     }
 
-    /// A subquery of signed rows of `sql`, or `None` if it does not add up over any parts of a changed source.
-    pub fn rows(&mut self, sql: &str, shape: &Shape) -> Result<Option<String>> {
+    /// A subquery of signed rows of the cube, or `None` if its SQL does not add up over any parts of a changed source.
+    pub fn rows(&mut self, cube: &Cube, shape: &Shape) -> Result<Option<String>> {
+        // Only where all rows come through `restricted` does every one of them get the stand-ins.
+        let only_source = self.inputs.sources.iter().exactly_one().ok();
+        let is_read_by_id = |source: &&&str| {
+            self.lineage.partitioning(source).is_some_and(|it| it.key(source).is_some_and(|key| !key.is_empty()))
+        };
+        let Some(source) = only_source.filter(is_read_by_id) else { return self.signed_rows(&cube.sql, shape) };
+        self.deferred = Deferred::of(self.lineage, source);
+        match self.signed_rows(&cube.sql, shape)? {
+            Some(rows) if !self.deferred.is_empty() => self.fill_in_deferred(source, &rows, cube, shape).map(Some),
+            rows => Ok(rows),
+        }
+    }
+
+    /// Keeps the signed `rows` of the days that differ, and reads their deferred columns.
+    fn fill_in_deferred(&mut self, source: &str, rows: &str, cube: &Cube, shape: &Shape) -> Result<String> {
+        let all = self.create("TABLE", "_with_stand_ins".to_owned(), rows)?;
+        let days = Span::of_days(shape.differing_days(self.db, cube, &all)?);
+        let signed = format!("(FROM {all} WHERE {})", within(&shape.time, &days));
+        let places = self.create("TABLE", "_places".to_owned(), &self.deferred.places_in(&signed))?;
+        let stored_or_removed = [ods_table(&self.subject.name, source), removed_rows(source)];
+        let values = stored_or_removed.map(|rows| self.deferred.values(&rows, &places)).join(" UNION ALL ");
+        let values = self.create("TABLE", "_values".to_owned(), &values)?;
+        Ok(format!("({})", self.deferred.filled_in(&signed, &values)))
+    }
+
+    fn signed_rows(&mut self, sql: &str, shape: &Shape) -> Result<Option<String>> {
         let mut steps: Vec<(Partitioning, Vec<&str>)> = Vec::new();
         for &(source, _) in &self.changed {
             let Some(partitioning) = self.lineage.partitioning(source) else { return Ok(None) };
@@ -165,7 +195,11 @@ impl<'a> Delta<'a> {
         let columns = self.lineage.columns(source).into_iter().map(|(name, kind, is_used)| {
             let column = identifier(name);
             let is_read = is_used || name == "_load" || name == "_line";
-            if is_read { format!("source.{column}") } else { format!("NULL::{kind} AS {column}") }
+            match self.deferred.stand_in(name) {
+                Some(stand_in) => format!("{stand_in} AS {column}"),
+                None if is_read => format!("source.{column}"),
+                None => format!("NULL::{kind} AS {column}"),
+            }
         });
         format!("SELECT {} FROM {rows} AS source {join}", columns.format(", "))
     }

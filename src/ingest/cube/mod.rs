@@ -5,6 +5,7 @@ mod build;
 mod checksum;
 mod coding;
 mod days;
+mod deferred;
 mod delta;
 mod detail;
 mod graph;

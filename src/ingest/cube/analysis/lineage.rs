@@ -7,6 +7,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use anyhow::Result;
 use duckdb::Connection;
 use indexmap::IndexMap;
+use itertools::Itertools;
 
 use super::functions::Functions;
 use super::syntax::{Body, Expr, ExprKind, Modifier, Name, Query};
@@ -20,8 +21,9 @@ pub type Sources = BTreeSet<Name>;
 pub struct Lineage {
     pub(super) sources: BTreeMap<Name, SourceTable>,
     pub(super) needs: Vec<Need>,
-    /// The columns whose values can affect the result.
+    /// The columns whose values some step looks at. Merely handing one on is no use of it.
     pub(super) used: BTreeSet<Origin>,
+    result: Relation,
 }
 
 pub struct SourceTable {
@@ -80,7 +82,8 @@ impl Lineage {
         views: &IndexMap<&str, &str>,
         sql: &str,
     ) -> Result<Option<Lineage>> {
-        let lineage = Lineage { sources: BTreeMap::new(), needs: Vec::new(), used: BTreeSet::new() };
+        let lineage =
+            Lineage { sources: BTreeMap::new(), needs: Vec::new(), used: BTreeSet::new(), result: Relation::default() };
         let mut tracer = Tracer { functions, scope: Vec::new(), mentions: Vec::new(), lineage };
         for (name, source) in &subject.sources {
             let columns = describe(db, &ods_table(&subject.name, name))?;
@@ -94,15 +97,27 @@ impl Lineage {
             tracer.scope.push((name.into(), relation));
         }
         let Some(query) = functions.parser.parse(sql)? else { return Ok(None) };
-        let result = tracer.query(&query);
-        tracer.use_columns(&result.columns);
+        tracer.lineage.result = tracer.query(&query);
         Ok(Some(tracer.lineage))
     }
 
     /// The name and type of each ODS column of `source`, and whether its values can affect the result.
     pub fn columns(&self, source: &str) -> Vec<(&str, &str, bool)> {
         let columns = self.sources.get(&source.into()).into_iter().flat_map(|table| &table.columns);
-        columns.map(|(name, kind)| (&**name, &**kind, self.used.contains(&(source.into(), name.into())))).collect()
+        let matters = |origin: Origin| {
+            self.used.contains(&origin) || self.result.columns.iter().any(|column| column.origins.contains(&origin))
+        };
+        columns.map(|(name, kind)| (&**name, &**kind, matters((source.into(), name.into())))).collect()
+    }
+
+    /// The places in the result that hold a column of `source` as it is, if nothing else depends on that column.
+    pub fn places_of_untouched(&self, source: &str, column: &str) -> Vec<usize> {
+        let (origin, result) = ((source.into(), column.into()), &self.result.columns);
+        let places = result.iter().positions(|column| column.origins.contains(&origin)).collect_vec();
+        let is_untouched = self.result.unknown.is_empty()
+            && !self.used.contains(&origin)
+            && places.iter().all(|&place| result[place].is_copy && result[place].origins.len() == 1);
+        if is_untouched { places } else { Vec::new() }
     }
 }
 

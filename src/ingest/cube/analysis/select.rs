@@ -15,9 +15,11 @@ impl Tracer<'_> {
         let first_mention = self.mentions.len();
         let input = self.table(&select.from_table);
         let expressions = query.expressions();
-        // A plain `*` hands columns on, and uses none.
-        let is_plain =
-            |it: &Expr| plain_star(it).is_some() && select.select_list.iter().any(|item| std::ptr::eq(item, it));
+        // A plain column or `*` in the select list hands columns on, and uses none.
+        let is_plain = |it: &Expr| {
+            (plain_star(it).is_some() || input.column(it).is_some())
+                && select.select_list.iter().any(|item| std::ptr::eq(item, it))
+        };
         let read = self.expressions(&expressions.iter().copied().filter(|it| !is_plain(it)).collect::<Vec<_>>());
         for star in select.select_list.iter().filter_map(plain_star) {
             // Unless it names a table of an outer query, or a struct.
@@ -34,6 +36,8 @@ impl Tracer<'_> {
             Some(columns) => Relation { columns, unknown: Vec::new(), ..input.clone() },
             None => self.without_columns(vec![input.clone()]),
         };
+        // The other clauses, and later items of the list, can call a column by its new name.
+        self.use_mentioned(&output, first_mention);
         let is_grouped = !select.group_sets.is_empty()
             || select.aggregate_handling != "STANDARD_HANDLING"
             || select.having.is_some()

@@ -36,6 +36,14 @@ pub const NARROWED: &[&str] = &[
     "SELECT t, count(*) OVER (PARTITION BY u) AS x FROM (SELECT t, k AS u FROM log)",
     "WITH sale AS (SELECT t, v + 1 AS v FROM sale), log AS (FROM sale) SELECT t, v AS x FROM log",
     "SELECT t, total AS x FROM sale JOIN per_user USING (u)",
+    // Text that is only handed on is read late, and text that is looked at by any name is not.
+    "SELECT t, k AS x FROM log QUALIFY row_number() OVER (PARTITION BY u ORDER BY t, _load, _line) % 2 = 0",
+    "SELECT a.t, a.k AS y, b.k AS x FROM log AS a JOIN log AS b ON a.u = b.u AND a.t < b.t",
+    "SELECT a.t, a.k AS y, b.k AS x FROM log AS a LEFT JOIN log AS b ON a.u = b.u AND a.t < b.t",
+    "SELECT t, k AS y, concat(y, count(*) OVER (PARTITION BY u)) AS x FROM log",
+    "SELECT t, k AS x, count(*) OVER (PARTITION BY u) AS n FROM log WHERE x <> '2'",
+    "SELECT t, y, len(y) + n AS x FROM (SELECT t, k AS y, count(*) OVER (PARTITION BY u) AS n FROM log)",
+    "SELECT t, k AS x FROM log QUALIFY count(*) OVER (PARTITION BY u) > 4 UNION ALL SELECT t, 'none' FROM log",
 ];
 
 /// Each has a source for which no narrowing can be proved, and most would go wrong with one.
