@@ -3,10 +3,10 @@ WITH page_view AS (
     -- Gaps are measured in UTC, since the wall clock jumps twice a year.
     SELECT _load, _line, _identity, ip, epoch_us(time) - coalesce(_utc_offset_time, 0) * 1000000::BIGINT AS instant
     FROM access_log
-    WHERE status < 400 AND path IS NOT NULL AND lower(split_part(path[-12:], '.', -1)) NOT IN (
-        'css', 'js', 'mjs', 'map', 'wasm', 'swf', 'webmanifest', 'txt',
-        'png', 'jpg', 'jpeg', 'gif', 'webp', 'avif', 'svg', 'ico', 'bmp', 'woff', 'woff2', 'ttf', 'otf', 'eot',
-        'mp3', 'mp4', 'ogg', 'webm', 'pdf', 'zip', 'gz', 'tgz', 'bz2', 'xz', 'tar', 'jar', 'exe', 'dmg', 'deb', 'rpm', 'apk')
+    WHERE status < 400 AND NOT regexp_matches(path, '(?i)[.]('
+        || 'css|js|mjs|map|wasm|swf|webmanifest|txt|'
+        || 'png|jpg|jpeg|gif|webp|avif|svg|ico|bmp|woff|woff2|ttf|otf|eot|'
+        || 'mp3|mp4|ogg|webm|pdf|zip|gz|tgz|bz2|xz|tar|jar|exe|dmg|deb|rpm|apk)$')
 ),
 marked AS (
     SELECT *,
@@ -30,7 +30,7 @@ SELECT
     ip,
     if(status < 400, ip, NULL) AS visitor,
     path,
-    if(starts_with(path, '/'), '/' || split_part(path, '/', 2), NULL) AS section,
+    nullif(regexp_extract(path, '^/[^/]*'), '') AS section,
     status,
     coalesce(bytes, 0) AS bytes,
     if(status < 400, (response_us * 0.001)::DECIMAL(18, 3), NULL) AS response_ms,

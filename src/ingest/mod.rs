@@ -81,7 +81,7 @@ fn run_with(
 }
 
 fn build_and_publish(
-    draft: Draft,
+    mut draft: Draft,
     request: &Request,
     definition: Definition,
     stored: &[StoredSubject],
@@ -118,7 +118,10 @@ fn build_and_publish(
     let is_redefined = before.is_none_or(|before| !before.definition.is_same(&definition));
     let coverage = before.map(|before| before.coverage.clone()).unwrap_or_default();
     let now = StoredSubject { definition, subject, timezone, ingested_at: Utc::now(), coverage, precomputed: None };
-    let (cubes, have_cubes_changed) = update_cubes(db, now, stored, changes, &progress)?;
+    if loaded.has_changes {
+        draft.start_syncing();
+    }
+    let (cubes, have_cubes_changed) = update_cubes(&draft.db, now, stored, changes, &progress)?;
     let is_news = loaded.has_changes || loaded.is_worth_keeping || is_redefined || have_cubes_changed;
     let mut data_version = None;
     if is_news {

@@ -1,6 +1,9 @@
 //! Publishing. DuckDB allows one writer or many readers, so a writer works on a copy and renames it into place.
 
+use std::fs::File;
 use std::path::Path;
+use std::thread::{self, JoinHandle};
+use std::{io, panic};
 
 use anyhow::{Context, Result, ensure};
 use duckdb::Connection;
@@ -17,6 +20,9 @@ const STORAGE_VERSION: &str = "v1.2.0";
 pub struct Draft {
     pub db: Connection,
     workspace: Workspace,
+    /// The copy of the published snapshot, until it is handed to `syncing`.
+    copy: Option<File>,
+    syncing: Option<JoinHandle<io::Result<()>>>,
 }
 
 impl Draft {
@@ -24,20 +30,28 @@ impl Draft {
     pub fn begin(path: &Path, memory_limit: u64) -> Result<Draft> {
         let workspace = Workspace::claim(path)?;
         let (path, file) = (&workspace.published, workspace.draft());
-        let exists = path.exists();
-        if exists {
+        let mut copy = None;
+        if path.exists() {
             open_read_only(path)?;
-            workspace.copy(path, &file).with_context(|| format!("cannot copy {} to work on it", path.display()))?;
+            let cannot_copy = || format!("cannot copy {} to work on it", path.display());
+            copy = Some(workspace.copy(path, &file).with_context(cannot_copy)?);
         }
         let config = config()?.with("storage_compatibility_version", STORAGE_VERSION)?;
         let db = Connection::open_with_flags(&file, config)?;
         limit_memory(&db, memory_limit)?;
-        if exists {
+        if copy.is_some() {
             migrate::to_current_format(&db)?;
         } else {
             catalog::create(&db)?;
         }
-        Ok(Draft { db, workspace })
+        Ok(Draft { db, workspace, copy, syncing: None })
+    }
+
+    /// Starts writing the copy out to the disk, so that publishing need not wait for that. For a draft that will be published.
+    pub fn start_syncing(&mut self) {
+        if let Some(copy) = self.copy.take() {
+            self.syncing = Some(thread::spawn(move || copy.sync_data()));
+        }
     }
 
     /// A folder that goes when the draft does.
@@ -47,11 +61,15 @@ impl Draft {
 
     /// Puts the draft in the warehouse's place, and keeps the snapshot before it for [`rollback`].
     pub fn publish(self) -> Result<Stamp> {
-        let Draft { db, workspace } = self;
+        let Draft { db, workspace, syncing, .. } = self;
+        let cannot_publish = || format!("cannot publish {}", workspace.published.display());
+        if let Some(syncing) = syncing {
+            syncing.join().unwrap_or_else(|cause| panic::resume_unwind(cause)).with_context(cannot_publish)?;
+        }
         let stamp = catalog::renew_stamp(&db)?;
         db.execute_batch("CHECKPOINT")?;
         db.close().map_err(|(_, error)| error)?;
-        workspace.install().with_context(|| format!("cannot publish {}", workspace.published.display()))?;
+        workspace.install().with_context(cannot_publish)?;
         Ok(stamp)
     }
 }

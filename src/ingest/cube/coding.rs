@@ -82,7 +82,12 @@ pub fn columns(db: &Connection, cube: &Cube, layout: &Layout) -> Result<String> 
     }));
     for amount in &layout.amounts {
         let scale = amount_scale(db, &cube.table, amount)?;
-        columns.push(format!("coalesce((({amount})::DECIMAL(30, {scale}) * {})::BIGINT, 0)", 10_i64.pow(scale.into())));
+        // Wide decimals are slow, and whole numbers need none.
+        let scaled = match scale {
+            0 => amount.clone(),
+            _ => format!("({amount})::DECIMAL(30, {scale}) * {}", 10_i64.pow(scale.into())),
+        };
+        columns.push(format!("coalesce(({scaled})::BIGINT, 0)"));
     }
     Ok(columns.join(", "))
 }

@@ -146,7 +146,8 @@ fn agreements(judge: &Judge, suspects: &Suspects, columns: &[String]) -> Result<
          FROM times GROUP BY _column ORDER BY _column",
         columns.len()
     );
-    let agreement = |row: &duckdb::Row| Ok(Agreement { times: row.get(0)?, agreeing: row.get(1)?, values: row.get(2)? });
+    let agreement =
+        |row: &duckdb::Row| Ok(Agreement { times: row.get(0)?, agreeing: row.get(1)?, values: row.get(2)? });
     Ok(db.prepare(&query)?.query_map([suspects.first, suspects.last], agreement)?.try_collect()?)
 }
 
