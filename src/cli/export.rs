@@ -14,6 +14,9 @@ pub struct Args {
     /// Write to a MySQL table that this export did not create
     #[arg(long)]
     force: bool,
+    /// Say what would change in a MySQL table, and write nothing
+    #[arg(long)]
+    dry_run: bool,
     /// What DuckDB may use for a table before it spills to disk [default: 1GiB]
     #[arg(long, value_name = "SIZE")]
     memory_limit: Option<ByteSize>,
@@ -21,8 +24,10 @@ pub struct Args {
     question: Question,
 }
 
-pub fn run(Args { table, destination, force, memory_limit, question }: Args, settings: Settings) -> Result<()> {
-    let options = Options { force, mysql_password: settings.ingest.mysql_password, parameters: question.pairs()? };
+pub fn run(args: Args, settings: Settings) -> Result<()> {
+    let Args { table, destination, force, dry_run, memory_limit, question } = args;
+    let mysql_password = settings.ingest.mysql_password;
+    let options = Options { force, dry_run, mysql_password, parameters: question.pairs()? };
     let memory_limit = memory_limit.unwrap_or(settings.ingest.memory_limit);
     let request = Request { warehouse: settings.db, table, destination, memory_limit, options };
     super::print(format!("{}\n", export::run(&request)?))

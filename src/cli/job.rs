@@ -51,6 +51,7 @@ fn ingest_and_export(job: &Job, settings: &Settings) -> Result<Outcome> {
     for export in &job.exports {
         let options = export::Options {
             force: export.force,
+            dry_run: false,
             mysql_password: settings.ingest.mysql_password.clone(),
             parameters: url::form_urlencoded::parse(export.parameters.as_bytes()).into_owned().collect(),
         };

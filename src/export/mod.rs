@@ -3,6 +3,7 @@
 mod file;
 mod mysql;
 mod parquet;
+mod periods;
 mod report;
 mod rows;
 
@@ -21,7 +22,8 @@ use crate::source::mysql::{Password, Server, is_url};
 use crate::warehouse::sql::literal;
 use crate::warehouse::{limit_memory, open_read_only};
 
-use rows::{Replaces, Rows};
+pub use self::mysql::Changes;
+use rows::Rows;
 
 /// Has no `Debug`, since the destination may be a URL with a password.
 #[derive(Clone)]
@@ -40,6 +42,8 @@ pub struct Request {
 pub struct Options {
     /// Allows writing to a MySQL table that this export did not create.
     pub force: bool,
+    /// Says what would change in a MySQL table, and writes nothing.
+    pub dry_run: bool,
     pub mysql_password: Option<Password>,
     /// A report's parameters, as in a URL.
     pub parameters: Vec<(String, String)>,
@@ -48,9 +52,13 @@ pub struct Options {
 #[derive(Debug)]
 pub struct Summary {
     pub name: String,
+    /// Those that were written.
     pub rows: u64,
     /// Without a user or password.
     pub destination: String,
+    /// For a MySQL table.
+    pub changes: Option<Changes>,
+    pub is_dry_run: bool,
 }
 
 pub fn run(request: &Request) -> Result<Summary> {
@@ -75,21 +83,30 @@ pub fn run(request: &Request) -> Result<Summary> {
 
 /// Readers of the destination see its old rows or all the new ones, also if this fails.
 fn write(db: &Connection, rows: &Rows, destination: &str, options: &Options) -> Result<Summary> {
-    let (count, destination) = if is_url(destination) {
+    let (name, is_dry_run) = (rows.name.clone(), options.dry_run);
+    if is_url(destination) {
         let server = Server::parse(destination, options.mysql_password.as_ref())?;
         let table = server.table.as_ref().unwrap_or(&rows.name);
-        (mysql::write(db, rows, &mut server.connect()?, table, options.force), format!("{server}/{table}"))
-    } else {
-        ensure!(!destination.contains("://"), "the only URL to export to is mysql://USER@HOST:PORT/DATABASE/TABLE");
-        secret::refuse_in_path(Path::new(destination))?;
-        (file::write(db, rows, Path::new(destination)), destination.to_owned())
-    };
+        let destination = format!("{server}/{table}");
+        let changes = mysql::write(db, rows, &mut server.connect()?, table, options);
+        let changes = changes.with_context(|| format!("cannot export to {destination}"))?;
+        return Ok(Summary { name, rows: changes.rows, destination, changes: Some(changes), is_dry_run });
+    }
+    ensure!(!destination.contains("://"), "the only URL to export to is mysql://USER@HOST:PORT/DATABASE/TABLE");
+    secret::refuse_in_path(Path::new(destination))?;
+    ensure!(!is_dry_run, "a file is always replaced whole. Leave out --dry-run, which is for a MySQL table");
+    let count = file::write(db, rows, Path::new(destination));
     let count = count.with_context(|| format!("cannot export to {destination}"))?;
-    Ok(Summary { name: rows.name.clone(), rows: count, destination })
+    Ok(Summary { name, rows: count, destination: destination.to_owned(), changes: None, is_dry_run })
 }
 
 impl fmt::Display for Summary {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
-        write!(out, "Exported {} rows of {} to {}", HumanCount(self.rows), self.name, self.destination)
+        let verb = if self.is_dry_run { "Would export" } else { "Exported" };
+        write!(out, "{verb} {} rows of {} to {}", HumanCount(self.rows), self.name, self.destination)?;
+        match &self.changes {
+            Some(changes) => write!(out, "\n{changes}"),
+            None => Ok(()),
+        }
     }
 }

@@ -17,11 +17,12 @@ pub(super) fn write(db: &Connection, rows: &Rows, path: &Path) -> Result<u64> {
     let copy = |query: &str, path: &Path| -> Result<u64> {
         Ok(db.execute(&format!("COPY ({query}) TO {} (FORMAT parquet)", literal(&path.to_string_lossy())), [])? as u64)
     };
-    if let [only] = rows.queries.as_slice() {
+    let queries = rows.sorted_queries("true");
+    if let [only] = queries.as_slice() {
         return copy(only, path);
     }
     let (part_path, mut whole, mut count) = (path.with_extension("part"), None, 0);
-    for query in &rows.queries {
+    for query in &queries {
         count += copy(query, &part_path)?;
         let part = File::open(&part_path)?;
         let metadata = ParquetMetaDataReader::new().parse_and_finish(&part)?;

@@ -7,7 +7,8 @@ use anyhow::{Context, Result, ensure};
 use duckdb::{Connection, appender_params_from_iter};
 use itertools::Itertools;
 
-use super::{Replaces, Rows};
+use super::Rows;
+use super::periods::{Division, Periods};
 use crate::calendar::{Grain, Period, Span};
 
 use crate::query::{Column, Dates, Limits, Parameters, Plan, Route, ServedCube, Value, ValueType};
@@ -57,12 +58,11 @@ pub(super) fn ask(
     appender.flush()?;
     drop(appender);
 
-    let rows = Rows {
-        name: format!("{subject}_{report}").replace('-', "_"),
-        queries: vec!["FROM _report".to_owned()],
-        index: vec![PERIOD.to_owned()],
-        replaces: Replaces::Values { column: PERIOD.to_owned(), values: periods.into_keys().collect() },
-    };
+    let name = format!("{subject}_{report}").replace('-', "_");
+    let mut rows = Rows::whole(&name, "FROM _report".to_owned(), cube.timezone());
+    let division = Division::Asked { column: PERIOD.to_owned(), spans: periods };
+    rows.periods = Periods { division, coverage: cube.coverage.clone() };
+    rows.index = vec![PERIOD.to_owned()];
     Ok((db, rows))
 }
 

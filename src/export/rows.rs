@@ -1,4 +1,4 @@
-//! What is exported: queries, and the part of the destination that their rows stand for.
+//! What is exported: queries, and the periods that their rows stand for.
 
 use anyhow::{Result, bail};
 use bytesize::ByteSize;
@@ -6,7 +6,8 @@ use chrono_tz::Tz;
 use duckdb::Connection;
 use itertools::Itertools;
 
-use crate::calendar::{Coverage, Grain, Loaded, Period, Span};
+use super::periods::{Division, Periods};
+use crate::calendar::{Coverage, Loaded, Span};
 use crate::cube::detail;
 use crate::model::{Cube, Subject, TableColumn};
 use crate::query::CoverageMeta;
@@ -21,24 +22,13 @@ pub struct Rows {
     pub name: String,
     /// One or more SELECTs in DuckDB's SQL with the same columns, to be run in turn.
     pub queries: Vec<String>,
-    /// Columns of short codes or times that readers look rows up by.
+    /// The columns to sort each query's rows by.
+    pub order: Vec<String>,
+    /// Columns of short codes or times that readers look rows up by. The last one tells a row's period.
     pub index: Vec<String>,
-    pub replaces: Replaces,
-}
-
-/// The rows of a database table that an export takes the place of. A file is always replaced whole.
-pub enum Replaces {
-    Everything,
-    /// Those whose `column`, as text, starts with one of `periods`, such as `2019` or `2019-07-01`.
-    Periods {
-        column: String,
-        periods: Vec<String>,
-    },
-    /// Those whose `column` is one of `values`.
-    Values {
-        column: String,
-        values: Vec<String>,
-    },
+    pub periods: Periods,
+    /// That of its wall-clock times.
+    pub zone: Tz,
 }
 
 impl Rows {
@@ -50,6 +40,7 @@ impl Rows {
             None if name.eq_ignore_ascii_case(REJECTS) => Ok(Rows::whole(
                 REJECTS,
                 format!("SELECT * EXCLUDE (load) FROM {INTERNAL}.{REJECTS} ORDER BY load, line"),
+                Tz::UTC,
             )),
             None => bail!(
                 "there is no table `{name}`. Export one of {}, or a report as SUBJECT/REPORT",
@@ -62,42 +53,52 @@ impl Rows {
         // A view's SQL may turn instants into wall-clock times.
         db.execute_batch(&format!("SET GLOBAL TimeZone = {}", sql::literal(stored.timezone.name())))?;
         let (subject, all) = (&stored.subject, format!("FROM {}", identifier(name)));
-        let (cube, queries, index) = if let Some(table) = subject.tables.get(name) {
-            let index = TableColumn::IDENTITY
-                .iter()
-                .filter_map(|column| table.column_of(column))
-                .map(str::to_owned)
-                .collect_vec();
-            let order = index.iter().map(|column| identifier(column)).join(", ");
-            (&table.cube, vec![format!("{all} ORDER BY {order}")], index)
+        let mut rows = Rows::whole(name, all, stored.timezone);
+        let (cube, division) = if let Some(table) = subject.tables.get(name) {
+            let identity = TableColumn::IDENTITY.iter().filter_map(|column| table.column_of(column));
+            rows.index = identity.map(str::to_owned).collect();
+            rows.order = rows.index.clone();
+            let column = rows.index.last().cloned().unwrap_or_default();
+            (&table.cube, Division::Labels { column, grains: table.grains.values().copied().collect() })
         } else if let Some((name, cube)) = subject.cubes.iter().find(|(_, cube)| cube.table == name) {
             let slices = if cube.view { slices(db, subject, cube, memory_limit)? } else { Vec::new() };
-            (name, if slices.is_empty() { vec![all] } else { slices }, vec![cube.time.clone()])
+            if !slices.is_empty() {
+                rows.queries = slices;
+            }
+            rows.index = vec![cube.time.clone()];
+            (name, Division::Days { column: cube.time.clone() })
         } else {
-            return Ok(Rows::whole(name, all));
+            return Ok(rows);
         };
-        stored.coverage.get(cube).inspect(|coverage| warn_unless_whole(name, coverage, stored.timezone));
-        let replaces = Replaces::Periods {
-            column: index.last().cloned().unwrap_or_default(),
-            periods: stored.coverage.get(cube).map(covered_years).unwrap_or_default(),
-        };
-        Ok(Rows { name: name.to_owned(), queries, index, replaces })
+        let coverage = stored.coverage.get(cube).cloned().unwrap_or_default();
+        warn_unless_whole(name, &coverage, stored.timezone);
+        Ok(Rows { periods: Periods { division, coverage }, ..rows })
     }
 
-    fn whole(name: &str, query: String) -> Rows {
-        Rows { name: name.to_owned(), queries: vec![query], index: Vec::new(), replaces: Replaces::Everything }
+    pub(super) fn whole(name: &str, query: String, zone: Tz) -> Rows {
+        let (order, index, periods) = (Vec::new(), Vec::new(), Periods::none());
+        Rows { name: name.to_owned(), queries: vec![query], order, index, periods, zone }
     }
 
-    /// Hands over each row, as the VARCHAR expressions in `texts`.
+    /// The queries, each for the rows that meet `condition`, in order.
+    pub(super) fn sorted_queries(&self, condition: &str) -> Vec<String> {
+        let order = self.order.iter().map(|column| identifier(column)).join(", ");
+        let order = if order.is_empty() { order } else { format!("ORDER BY {order}") };
+        self.queries.iter().map(|query| format!("FROM ({query}) WHERE {condition} {order}")).collect()
+    }
+
+    /// Hands over each row that meets `condition`, as the VARCHAR expressions in `texts`.
     pub(super) fn stream(
         &self,
         db: &Connection,
         texts: &str,
+        condition: &str,
         mut take: impl FnMut(&[Option<&str>]) -> Result<()>,
     ) -> Result<()> {
-        self.queries
-            .iter()
-            .try_for_each(|query| sql::stream_text(db, &format!("SELECT {texts} FROM ({query})"), &mut take))
+        for query in self.sorted_queries(condition) {
+            sql::stream_text(db, &format!("SELECT {texts} FROM ({query})"), &mut take)?;
+        }
+        Ok(())
     }
 
     /// The name and DuckDB type of each column.
@@ -127,9 +128,4 @@ fn warn_unless_whole(table: &str, coverage: &Coverage, zone: Tz) {
     if let Some(loaded) = CoverageMeta::new(coverage, zone).filter(|_| is_partial) {
         tracing::warn!("Not all days of {table} are loaded whole. The data runs {loaded}");
     }
-}
-
-fn covered_years(coverage: &Coverage) -> Vec<String> {
-    let years = coverage.extent().map(|extent| coverage.buckets(Grain::Year, extent)).unwrap_or_default();
-    years.iter().map(|year| Period::holding(Grain::Year, year.start).to_string()).collect()
 }

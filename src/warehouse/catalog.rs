@@ -9,8 +9,8 @@ use duckdb::{Connection, params};
 use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
-use super::FORMAT_VERSION;
 use super::sql::INTERNAL;
+use super::{FORMAT_VERSION, format_version};
 use crate::calendar::{Coverage, Moment, Span};
 use crate::model::{Definition, Report, Subject};
 
@@ -86,6 +86,7 @@ pub(super) fn create(db: &Connection) -> Result<()> {
     Ok(db.execute_batch(&format!(
         "CREATE SCHEMA {INTERNAL};
          CREATE TABLE {INTERNAL}.snapshot (format_version INTEGER, data_version TEXT, published_at TIMESTAMP);
+         CREATE TABLE {INTERNAL}.warehouse AS SELECT uuid()::TEXT AS id;
          CREATE TABLE {INTERNAL}.subjects
              (name TEXT, definition TEXT, timezone TEXT, ingested_at TIMESTAMP, coverage TEXT, precomputed TEXT)"
     ))?)
@@ -102,6 +103,14 @@ pub(super) fn renew_stamp(db: &Connection) -> Result<Stamp> {
 pub fn stamp(db: &Connection) -> Result<Stamp> {
     let query = format!("SELECT data_version, published_at FROM {INTERNAL}.snapshot");
     Ok(db.query_row(&query, [], |row| Ok(Stamp { data_version: row.get(0)?, published_at: row.get(1)? }))?)
+}
+
+/// A random id that all snapshots of one warehouse share. One of format 1 goes by its data version, and keeps that.
+pub fn warehouse_id(db: &Connection) -> Result<String> {
+    if format_version(db)? < 2 {
+        return Ok(stamp(db)?.data_version);
+    }
+    Ok(db.query_row(&format!("SELECT id FROM {INTERNAL}.warehouse"), [], |row| row.get(0))?)
 }
 
 /// In order of their names.

@@ -28,6 +28,7 @@ fn to_format_2(db: &Connection) -> Result<()> {
                 coalesce(load < max(load) FILTER (content IS NOT NULL) OVER (PARTITION BY subject, source, origin), false)
                     AS is_replaced,
                 NULL::UINTEGER AS first_read, NULL::TIMESTAMP AS reread_at, NULL::TEXT AS claims
-         FROM {INTERNAL}.loads ORDER BY load"
+         FROM {INTERNAL}.loads ORDER BY load;
+         CREATE TABLE {INTERNAL}.warehouse AS SELECT data_version AS id FROM {INTERNAL}.snapshot"
     ))?)
 }

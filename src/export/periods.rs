@@ -1,0 +1,88 @@
+//! How exported rows divide into periods, and which of those the warehouse has loaded whole.
+
+use std::collections::HashMap;
+
+use itertools::Itertools;
+
+use crate::calendar::{Coverage, Grain, Loaded, Period, Span};
+use crate::warehouse::sql::{self, identifier, literal};
+
+/// The name of the one period of rows that have no time.
+pub const ALL: &str = "all";
+
+/// A period goes by the text that its rows carry, such as `2019-Q3` or `2019-07-01 09`.
+pub struct Periods {
+    pub division: Division,
+    pub coverage: Coverage,
+}
+
+pub enum Division {
+    /// A view has no time, so all its rows are one period.
+    None,
+    /// A detail table, by the day of this column.
+    Days { column: String },
+    /// A wide table, by the label in this column.
+    Labels { column: String, grains: Vec<Grain> },
+    /// A report, by the label in this column. It speaks only for the time that was asked for.
+    Asked { column: String, spans: HashMap<String, Span> },
+}
+
+impl Periods {
+    pub fn none() -> Periods {
+        Periods { division: Division::None, coverage: Coverage::default() }
+    }
+
+    /// Each row's period, in DuckDB's SQL.
+    pub fn of_row(&self) -> String {
+        match &self.division {
+            Division::None => literal(ALL),
+            Division::Days { column } => format!("{}::DATE::VARCHAR", identifier(column)),
+            Division::Labels { column, .. } | Division::Asked { column, .. } => identifier(column),
+        }
+    }
+
+    /// A condition in DuckDB's SQL for the rows of `periods`.
+    pub fn condition(&self, periods: &[&str]) -> String {
+        match &self.division {
+            Division::Days { column } => sql::within(&identifier(column), &self.spans(periods)),
+            _ => format!("{} IN ({})", self.of_row(), periods.iter().map(|period| literal(period)).join(", ")),
+        }
+    }
+
+    /// Whether the export says anything about this period.
+    pub fn includes(&self, period: &str) -> bool {
+        matches!(self.division, Division::None) || self.span(period).is_some()
+    }
+
+    pub fn loaded(&self, period: &str) -> Loaded {
+        if matches!(self.division, Division::None) {
+            return Loaded::Whole;
+        }
+        let Some(span) = self.span(period) else { return Loaded::Nothing };
+        // A report may have been asked for only some days of a bucket.
+        let is_cut = parse(period).is_some_and(|period| period.span() != span);
+        match self.coverage.of(span) {
+            Loaded::Whole if is_cut => Loaded::Part,
+            loaded => loaded,
+        }
+    }
+
+    /// The time that the export's rows of this period stand for.
+    pub fn span(&self, period: &str) -> Option<Span> {
+        match &self.division {
+            Division::None => None,
+            Division::Days { .. } => parse(period).map(Period::span),
+            Division::Labels { grains, .. } => parse(period).filter(|it| grains.contains(&it.grain)).map(Period::span),
+            Division::Asked { spans, .. } => spans.get(period).copied(),
+        }
+    }
+
+    pub fn spans(&self, periods: &[&str]) -> Vec<Span> {
+        Span::merge(periods.iter().filter_map(|period| self.span(period)))
+    }
+}
+
+/// A wide table writes an hour with a space.
+pub fn parse(period: &str) -> Option<Period> {
+    period.replace(' ', "T").parse().ok()
+}
