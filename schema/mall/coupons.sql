@@ -1,36 +1,6 @@
 -- A row for each time that a coupon was taken and for each order line that it paid for, dated by the coupon's start.
 -- A coupon that nobody took has one empty row.
-WITH figure AS (
-    SELECT
-        *,
-        regexp_replace(condition_amount::TEXT, '\.?0+$', '') AS spent,
-        regexp_replace(benefit_amount::TEXT, '\.?0+$', '') AS saved,
-        regexp_replace((100 * part_off)::TEXT, '\.?0+$', '') AS percent_off,
-        regexp_replace((10 * (1 - part_off))::TEXT, '\.?0+$', '') AS tenths_paid
-    FROM coupon_info LEFT JOIN mall_coupon_discounts USING (id)
-),
-coupon AS (
-    SELECT
-        id AS coupon_id,
-        start_time,
-        start_time::DATE AS start_date,
-        -- Coupons of the same name stay apart.
-        coalesce(coupon_name || if(count(*) OVER (PARTITION BY coupon_name) > 1, ' #' || id, ''), '#' || id) AS coupon,
-        coupon_type,
-        CASE coupon_type
-            WHEN '3201' THEN 'Spend ' || spent || ', save ' || saved
-            WHEN '3202' THEN 'Buy ' || condition_num || ', save ' || percent_off || '%'
-            WHEN '3203' THEN 'Save ' || saved
-        END AS rule,
-        CASE coupon_type
-            WHEN '3201' THEN '满' || spent || '元减' || saved || '元'
-            WHEN '3202' THEN '满' || condition_num || '件打' || tenths_paid || '折'
-            WHEN '3203' THEN '减' || saved || '元'
-        END AS rule_zh
-    FROM figure
-    WHERE start_time IS NOT NULL
-),
-fact AS (
+WITH fact AS (
     SELECT
         coupon_id AS offer_id,
         true AS is_taken,
@@ -38,6 +8,9 @@ fact AS (
         using_time IS NULL AND expire_time <= now()::TIMESTAMP AS is_expired
     FROM coupon_use
     UNION ALL BY NAME
-    SELECT * EXCLUDE (kind) FROM mall_offer_lines WHERE kind = 'coupon'
+    SELECT * EXCLUDE (kind, create_time) FROM mall_offer_lines WHERE kind = 'coupon'
 )
-SELECT coupon.*, fact.* EXCLUDE (offer_id) FROM coupon LEFT JOIN fact ON fact.offer_id = coupon.coupon_id
+SELECT coupon.*, fact.* EXCLUDE (offer_id)
+FROM mall_named_coupons AS coupon
+LEFT JOIN fact ON fact.offer_id = coupon.coupon_id
+WHERE coupon.start_time IS NOT NULL

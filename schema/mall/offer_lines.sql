@@ -10,6 +10,7 @@ shared AS (
         link.kind,
         link.offer_id,
         line.order_id,
+        line.create_time,
         row_number() OVER (PARTITION BY link.kind, line.id ORDER BY link.offer_id) AS nth,
         count(*) OVER (PARTITION BY link.kind, line.id) AS offers,
         (line.original_amount * 100)::BIGINT AS original,
@@ -26,5 +27,6 @@ SELECT
     order_id,
     ((original * nth // offers - original * (nth - 1) // offers) * 0.01)::DECIMAL(18, 2) AS original_amount,
     ((final * nth // offers - final * (nth - 1) // offers) * 0.01)::DECIMAL(18, 2) AS final_amount,
-    ((saved * nth // offers - saved * (nth - 1) // offers) * 0.01)::DECIMAL(18, 2) AS discount
+    ((saved * nth // offers - saved * (nth - 1) // offers) * 0.01)::DECIMAL(18, 2) AS discount,
+    create_time
 FROM shared

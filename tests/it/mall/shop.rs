@@ -49,6 +49,17 @@ impl Server {
         let activities = ["Launch|1|2020-06-01|1|300.3|250.1|30.15|0.1004", "Week|2|2020-06-02|1|40|33.33|6.67|0.1668"];
         self.check("mall/activities", &activities);
         self.check("mall/activities?from=2020-06-02", &activities[1..]);
+
+        // By the day on which it happened, whenever the coupon or promotion started.
+        let days = ["Big|1|Spend 200, save 20.5|满200元减20.5元|0|1|0|0|0|0|null"];
+        self.check("mall/coupon-use?period=2020-06-09", &days);
+        self.check("mall/coupon-use?period=2020-06-02", &["Gift #3|3|Save 5|减5元|1|1|1|100|95|5|0.05"]);
+        self.check(
+            "mall/coupon-use?period=2020-06-01&by=coupon_type&measures=taken,used,discount",
+            &["3201|2|1|10.02", "3202|1|1|10.03"],
+        );
+        self.check("mall/activity-use?period=2020-06-09", &["Week|2|1|40|33.33|6.67|0.1668"]);
+        self.check("mall/activity-use?period=2020-06-02", &[]);
     }
 }
 
