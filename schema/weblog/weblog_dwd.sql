@@ -49,5 +49,6 @@ SELECT
     ip || ' ' || (began // 1000000) AS visit,
     coalesce(is_first AND ip IS NOT NULL, false) AS starts_visit,
     starts_visit AND is_last AS is_bounce,
-    CASE WHEN is_bounce THEN 30 WHEN starts_visit THEN (ended - began) // 1000000 END AS duration
+    CASE WHEN is_bounce THEN 30 WHEN starts_visit THEN (ended - began) // 1000000 END AS duration,
+    _utc_offset_time
 FROM access_log LEFT JOIN visit USING (_load, _line)

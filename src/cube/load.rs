@@ -2,6 +2,7 @@ use std::collections::HashMap;
 use std::sync::{Arc, LazyLock};
 
 use anyhow::{Context, Result, ensure};
+use chrono_tz::Tz;
 use duckdb::Connection;
 use duckdb::arrow::array::AsArray;
 use duckdb::arrow::datatypes::{Int64Type, UInt32Type};
@@ -11,7 +12,7 @@ use super::{Coded, Layout, amount_scale};
 use crate::calendar::Span;
 use crate::engine::{Codes, Column, CubeKey, Dictionary, Engine, Facts, Field, Timeline};
 use crate::model::Cube;
-use crate::warehouse::sql::{count, in_parallel, micros_within, on_own_threads, stream};
+use crate::warehouse::sql::{count, describe, in_parallel, micros_within, on_own_threads, stream};
 
 /// A cube in memory, ready for questions.
 pub struct LoadedCube {
@@ -32,8 +33,14 @@ pub struct Labels {
 
 impl LoadedCube {
     /// Loads every column, and builds the `declared` range cubes.
-    pub fn load_whole(db: &Connection, cube: &Cube, layout: Layout, declared: &[CubeKey]) -> Result<LoadedCube> {
-        LoadedCube::load(db, cube, layout, |_| true, "true", declared)
+    pub fn load_whole(
+        db: &Connection,
+        cube: &Cube,
+        layout: Layout,
+        zone: Tz,
+        declared: &[CubeKey],
+    ) -> Result<LoadedCube> {
+        LoadedCube::load(db, cube, layout, zone, |_| true, "true", declared)
     }
 
     /// Loads the columns behind `fields`, and leaves the others empty. With `spans`, loads only their rows.
@@ -41,12 +48,13 @@ impl LoadedCube {
         db: &Connection,
         cube: &Cube,
         layout: Layout,
+        zone: Tz,
         fields: &[Field],
         spans: Option<&[Span]>,
     ) -> Result<LoadedCube> {
         let wanted = |column| fields.iter().any(|field| field.column() == column);
         let condition = spans.map_or_else(|| "true".to_owned(), |spans| micros_within("time", spans));
-        LoadedCube::load(db, cube, layout, wanted, &condition, &[])
+        LoadedCube::load(db, cube, layout, zone, wanted, &condition, &[])
     }
 
     pub fn without_rows(layout: Layout) -> LoadedCube {
@@ -58,6 +66,7 @@ impl LoadedCube {
         db: &Connection,
         cube: &Cube,
         layout: Layout,
+        zone: Tz,
         wanted: impl Fn(usize) -> bool + Sync,
         condition: &str,
         declared: &[CubeKey],
@@ -70,7 +79,12 @@ impl LoadedCube {
             Some(rows) => rows.iter().map(|&row| values[row as usize]).collect(),
             None => values,
         };
-        let timeline = Timeline::new(&in_time_order(times));
+        let mut is_repeated = Vec::new();
+        if has_repeated_times(db, &layout)? {
+            is_repeated = in_time_order(on_own_threads(db, || integers(db, &table, "is_repeated::BIGINT", rows))?);
+        }
+        let repeated = is_repeated.into_iter().positions(|it| it == 1);
+        let timeline = Timeline::new(&in_time_order(times)).in_zone(zone, repeated);
 
         let loaded = in_parallel(db, layout.columns.iter().enumerate(), |db, (column, coded)| match coded {
             _ if !wanted(column) => Ok((Column::new(Codes::narrowest(&[]), 1), None)),
@@ -115,6 +129,13 @@ impl LoadedCube {
         let Field::Column(column) = field else { return None };
         self.labels.dictionaries.get(&column)
     }
+}
+
+/// Whether any row is from the second pass of an hour that the clocks went back over. Format 1 did not record that.
+fn has_repeated_times(db: &Connection, layout: &Layout) -> Result<bool> {
+    let table = layout.coded_table();
+    let is_recorded = describe(db, &table)?.iter().any(|(column, _)| column == "is_repeated");
+    Ok(is_recorded && count(db, &format!("(FROM {table} WHERE is_repeated LIMIT 1)"))? > 0)
 }
 
 /// Days that were built again lie at the end of the table. `None` where the rows are in order as they are.

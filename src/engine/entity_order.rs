@@ -6,7 +6,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 
 use super::codes::{Code, each_width};
 use super::scan::{Batch, CHUNK, Scan, WORDS, chunks};
-use super::{Codes, Deadline, Facts, Stopped};
+use super::{Codes, Deadline, Facts, Stopped, Timeline};
 
 /// Ids are placed by the era of their first row and of their last, so that a short range can skip most chunks.
 const ERAS: usize = 48;
@@ -39,7 +39,8 @@ struct Life {
 impl EntityOrder {
     pub fn build(facts: &Facts, id: usize) -> EntityOrder {
         let column = &facts.columns[id];
-        let (rows, starts, nobody) = each_width!(&*column.codes, ids => arrange(ids, column.cardinality));
+        let (rows, starts, nobody) =
+            each_width!(&*column.codes, ids => arrange(ids, column.cardinality, &facts.timeline));
         let slots = facts.timeline.slots.gather(&rows);
         let zones = each_width!(&slots, slots => slots.chunks(CHUNK).map(reach).collect());
         EntityOrder { rows: Arc::new(rows), slots: Arc::new(slots), nobody, starts, zones }
@@ -148,7 +149,7 @@ pub fn after_selected(selected: u64, starts: u64, carry: &mut u64) -> u64 {
 }
 
 /// A counting sort of the rows by id. Returns the rows, the bits of the ids' starts, and the rows without an id.
-fn arrange<T: Code>(ids: &[T], cardinality: u32) -> (Vec<u32>, Vec<u64>, usize) {
+fn arrange<T: Code>(ids: &[T], cardinality: u32, timeline: &Timeline) -> (Vec<u32>, Vec<u64>, usize) {
     let mut lives = vec![Life::default(); cardinality as usize];
     for (era, ids) in ids.chunks(ids.len() / ERAS + 1).enumerate() {
         for id in ids {
@@ -170,11 +171,11 @@ fn arrange<T: Code>(ids: &[T], cardinality: u32) -> (Vec<u32>, Vec<u64>, usize) 
         starts[start as usize / 64] |= 1 << (start % 64);
     }
     let mut rows = vec![0; ids.len()];
-    for (row, id) in ids.iter().enumerate() {
-        let cursor = &mut lives[id.index()].cursor;
+    timeline.each_row_as_it_happened(|row| {
+        let cursor = &mut lives[ids[row].index()].cursor;
         rows[*cursor as usize] = row as u32;
         *cursor += 1;
-    }
+    });
     (rows, starts, nobody as usize)
 }
 

@@ -65,6 +65,11 @@ impl Rows {
             if !slices.is_empty() {
                 rows.queries = slices;
             }
+            // The column that orders rows when the clocks go back is for the engine alone.
+            let offset = sql::literal(&sql::utc_offset_column(&cube.time));
+            for query in &mut rows.queries {
+                *query = format!("SELECT COLUMNS(lambda name: name <> {offset}) FROM ({query})");
+            }
             rows.index = vec![cube.time.clone()];
             (name, Division::Days { column: cube.time.clone() })
         } else {

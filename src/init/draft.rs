@@ -12,7 +12,7 @@ use super::spelling::{Names, key, quoted, title};
 use crate::model::MAIN_FILE;
 use crate::source::Conventions;
 use crate::source::heading::Kind;
-use crate::warehouse::sql::identifier;
+use crate::warehouse::sql::{identifier, utc_offset_column};
 
 const SOURCE: &str = "source_rows";
 const MOST_BREAKDOWNS: usize = 6;
@@ -95,6 +95,10 @@ impl<'a> Draft<'a> {
         let used = self.fields.iter().filter(|field| !matches!(field.role, Role::Unused(_)));
         let columns =
             used.map(|field| format!("    {} AS {}", identifier(&field.column.name), identifier(&field.name)));
+        let [offset, renamed] = [&time.column.name, &time.name].map(|name| identifier(&utc_offset_column(name)));
+        let offset =
+            format!("    -- Keeps the rows in their order when the clocks go back.\n    {offset} AS {renamed}");
+        let columns = columns.chain([offset]);
         let detail = "-- The rows that are counted. Clean, join, filter or derive here, in DuckDB's SQL.";
         let subject = [self.source(time, command), self.cube(time), self.reports(time)].join("\n");
         [("detail.sql", format!("{detail}\nSELECT\n{}\nFROM {SOURCE}\n", columns.format(",\n"))), (MAIN_FILE, subject)]

@@ -69,11 +69,11 @@ impl Snapshot {
                     (Preparation::ForOnePlan { cube: asked, .. }, _) if asked != name => continue,
                     (_, Some(precomputed)) => LoadedCube::load_precomputed(&db, cube, layout, precomputed)?,
                     (Preparation::ForOnePlan { fields, .. }, None) => {
-                        LoadedCube::load_fields(&db, cube, layout, fields, None)?
+                        LoadedCube::load_fields(&db, cube, layout, stored.timezone, fields, None)?
                     }
                     (Preparation::ForServing, None) => {
                         let declared = layout.declared_cubes(subject, &[]);
-                        LoadedCube::load_whole(&db, cube, layout, &declared)?
+                        LoadedCube::load_whole(&db, cube, layout, stored.timezone, &declared)?
                     }
                 };
                 let coverage = stored.coverage.get(name).cloned().unwrap_or_default();

@@ -4,11 +4,13 @@ use anyhow::{Context, Result};
 use duckdb::Connection;
 
 use super::format_version;
-use super::sql::INTERNAL;
+use super::sql::{INTERNAL, identifier};
 
 pub(super) fn to_current_format(db: &Connection) -> Result<()> {
     if format_version(db)? < 2 {
-        to_format_2(db).context("cannot bring the warehouse from format 1 to format 2")?;
+        to_format_2(db)
+            .and_then(|()| add_repeated_times(db))
+            .context("cannot bring the warehouse from format 1 to format 2")?;
     }
     Ok(())
 }
@@ -31,4 +33,15 @@ fn to_format_2(db: &Connection) -> Result<()> {
          FROM {INTERNAL}.loads ORDER BY load;
          CREATE TABLE {INTERNAL}.warehouse AS SELECT data_version AS id FROM {INTERNAL}.snapshot"
     ))?)
+}
+
+/// Format 1 took every time for the first pass of its hour. A subject's next ingest builds its cubes again.
+fn add_repeated_times(db: &Connection) -> Result<()> {
+    let query = "SELECT table_name FROM duckdb_tables() WHERE schema_name = ? AND starts_with(table_name, 'coded_')";
+    let tables: Vec<String> = db.prepare(query)?.query_map([INTERNAL], |row| row.get(0))?.collect::<Result<_, _>>()?;
+    for table in tables {
+        let table = identifier(&table);
+        db.execute_batch(&format!("ALTER TABLE {INTERNAL}.{table} ADD COLUMN is_repeated BOOLEAN DEFAULT false"))?;
+    }
+    Ok(())
 }

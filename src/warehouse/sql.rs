@@ -27,6 +27,11 @@ pub fn ods_table(subject: &str, source: &str) -> String {
     format!("{}.{}", ods_schema(subject), identifier(source))
 }
 
+/// The ODS column with the seconds by which `timestamp` is ahead of UTC. It is null where the source gave no zone.
+pub fn utc_offset_column(timestamp: &str) -> String {
+    format!("_utc_offset_{timestamp}")
+}
+
 /// The temporary table or view with the old and the new form of each row that this ingest changed in `source`.
 pub fn changed_rows(source: &str) -> String {
     identifier(&format!("changed_{source}"))

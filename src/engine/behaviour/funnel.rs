@@ -1,7 +1,6 @@
 use std::time::Duration;
 
 use super::{Rows, each_bit, sum};
-use crate::calendar::MICROS_PER_HOUR;
 use crate::engine::entity_order::{EntityOrder, after_selected, first_selected};
 use crate::engine::scan::{Batch, CHUNK, WORDS};
 use crate::engine::{Engine, Filter, Stopped, Timeline};
@@ -11,8 +10,8 @@ impl Engine {
     pub fn funnel(&self, rows: Rows, steps: &[Vec<Filter>], window: Duration) -> Result<Vec<u32>, Stopped> {
         let order = self.order(rows.id);
         let steps: Vec<_> = steps.iter().map(|filters| Rows { filters, ..rows }.scan(self)).collect();
-        let clock =
-            Clock { order, timeline: &self.facts.timeline, window: window.as_micros().try_into().unwrap_or(i64::MAX) };
+        let (timeline, window) = (&self.facts.timeline, window.as_micros().try_into().unwrap_or(i64::MAX));
+        let clock = Clock { order, timeline, window, longest_slot: timeline.longest_slot() };
         let walk = |stages: &mut Vec<Stage>, batch: &Batch, firsts: &[u64; WORDS]| {
             let chunk = batch.base..order.rows.len().min(batch.base + CHUNK);
             for (number, step) in steps.iter().enumerate() {
@@ -82,15 +81,16 @@ struct Clock<'a> {
     order: &'a EntityOrder,
     timeline: &'a Timeline,
     window: i64,
+    longest_slot: i64,
 }
 
 impl Clock<'_> {
     /// The hours mostly decide, which saves fetching the exact times from far away.
     fn is_within_window(&self, earlier: usize, later: usize) -> bool {
-        let hour = |position| i64::from(self.timeline.hours()[self.order.slots.get(position) as usize].0);
-        let micros = |position: usize| self.timeline.micros(self.order.rows[position] as usize);
-        let apart = (hour(later) - hour(earlier)) * MICROS_PER_HOUR;
-        apart + MICROS_PER_HOUR <= self.window
-            || (apart - MICROS_PER_HOUR < self.window && micros(later) - micros(earlier) <= self.window)
+        let hour = |position| self.timeline.slot_instants()[self.order.slots.get(position) as usize];
+        let instant = |position: usize| self.timeline.instant(self.order.rows[position] as usize);
+        let apart = hour(later) - hour(earlier);
+        apart + self.longest_slot <= self.window
+            || (apart - self.longest_slot < self.window && instant(later) - instant(earlier) <= self.window)
     }
 }

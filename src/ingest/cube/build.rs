@@ -156,8 +156,9 @@ impl<'a> Builder<'a> {
 
     fn code_and_count(&self, days: &BTreeSet<i32>, rows_by_day: &[(i32, usize)]) -> Result<()> {
         let Builder { db, subject, ref layout, progress, .. } = *self;
-        coding::append(db, subject, layout, rows_by_day, progress)?;
-        wide::replace(db, subject, layout, &Span::of_days(days.iter().copied()), progress)
+        let zone = self.node.stored.timezone;
+        coding::append(db, subject, layout, zone, rows_by_day, progress)?;
+        wide::replace(db, subject, layout, zone, &Span::of_days(days.iter().copied()), progress)
     }
 
     fn outcome(&self, method: Method, is_changed: bool, stored: &Days, rebuilt: &BTreeSet<i32>) -> Result<BuiltCube> {

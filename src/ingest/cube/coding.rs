@@ -4,18 +4,23 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex, PoisonError};
 
 use anyhow::{Context, Result};
+use chrono_tz::Tz;
 use duckdb::Connection;
-use duckdb::arrow::array::{ArrayRef, AsArray, Int64Array, RecordBatch, StringArray, StructArray, UInt32Array};
+use duckdb::arrow::array::{
+    ArrayRef, AsArray, BooleanArray, Int64Array, RecordBatch, StringArray, StructArray, UInt32Array,
+};
 use duckdb::arrow::datatypes::{Int64Type, UInt32Type};
 use indicatif::ProgressBar;
 use itertools::{Itertools, izip};
 
-use crate::calendar::Span;
+use crate::calendar::{Hour, Span};
 use crate::cube::detail::{self, portions};
 use crate::cube::{Coded, Layout, amount_scale};
 use crate::engine::Dictionary;
 use crate::model::{Cube, NOT_SET, Subject};
-use crate::warehouse::sql::{INTERNAL, count, identifier, in_parallel, micros_within, on_own_threads, stream};
+use crate::warehouse::sql::{
+    INTERNAL, count, describe, identifier, in_parallel, micros_within, on_own_threads, stream, utc_offset_column,
+};
 
 /// The rows whose distinct values are held in memory together.
 const ROWS_PER_ROUND: usize = 6_000_000;
@@ -24,11 +29,16 @@ const ROWS_PER_QUERY: usize = 500_000;
 const ROWS_PER_APPEND: usize = 65_536;
 /// With this many stored entries for each value to code, it is less work to have DuckDB find those than to fetch all.
 const ENTRIES_PER_LOOKUP: u32 = 8;
+/// Greater than any real one, so that a time without an offset counts as the first pass of its hour.
+const UNKNOWN_OFFSET: i64 = 1 << 20;
+/// Time, sequence number and UTC offset, which every cube has.
+const TIME_COLUMNS: usize = 3;
 
 pub fn create(db: &Connection, layout: &Layout) -> Result<()> {
     let codes = layout.stored_columns().map(|(column, _)| format!(", c{column} UINTEGER"));
     let amounts = (0..layout.amounts.len()).map(|amount| format!(", a{amount} BIGINT"));
-    db.execute_batch(&format!("CREATE TABLE {} (time BIGINT{})", layout.coded_table(), codes.chain(amounts).join("")))?;
+    let (table, columns) = (layout.coded_table(), codes.chain(amounts).join(""));
+    db.execute_batch(&format!("CREATE TABLE {table} (time BIGINT{columns}, is_repeated BOOLEAN)"))?;
     layout.create_dictionaries(db)
 }
 
@@ -41,6 +51,7 @@ pub fn append(
     db: &Connection,
     subject: &Subject,
     layout: &Layout,
+    zone: Tz,
     rows_by_day: &[(i32, usize)],
     progress: &ProgressBar,
 ) -> Result<()> {
@@ -64,7 +75,7 @@ pub fn append(
         // The ids come last in a layout and take longest, so they start first.
         let mut lasting = in_parallel(db, coders.into_iter().rev(), |db, coder| coder.store(db, layout))?;
         lasting.reverse();
-        let batches = slices.into_iter().flat_map(|rows| rows.into_batches(&lasting));
+        let batches = slices.into_iter().flat_map(|rows| rows.into_batches(&lasting, zone));
         on_own_threads(db, || append_batches(db, INTERNAL, &layout.coded_name(), batches.map(Ok)))?;
     }
     Ok(())
@@ -75,6 +86,10 @@ pub fn columns(db: &Connection, cube: &Cube, layout: &Layout) -> Result<String> 
     let sequence = cube.sequence.as_deref().unwrap_or("0");
     let mut columns =
         vec![format!("epoch_us({}::TIMESTAMP)", identifier(&cube.time)), format!("coalesce(({sequence})::BIGINT, 0)")];
+    let offset = utc_offset_column(&cube.time);
+    let has_offset = describe(db, &identifier(&cube.table))?.iter().any(|(name, _)| name.eq_ignore_ascii_case(&offset));
+    let offset = if has_offset { identifier(&offset) } else { "NULL".to_owned() };
+    columns.push(format!("coalesce({offset}::BIGINT, {UNKNOWN_OFFSET})"));
     columns.extend(layout.columns.iter().filter_map(|coded| match coded {
         Coded::Text(name) => Some(format!("{}::TEXT", identifier(name))),
         Coded::Condition(sql) => Some(format!("(({sql}) IS TRUE)::UINTEGER")),
@@ -130,7 +145,7 @@ impl Coder {
 
 /// Some days' rows, in the order in which DuckDB gave them.
 struct Rows {
-    /// Times, sequence numbers, and each amount.
+    /// The [`TIME_COLUMNS`], and each amount.
     integers: Vec<Vec<i64>>,
     codes: Vec<Vec<u32>>,
 }
@@ -138,22 +153,22 @@ struct Rows {
 impl Rows {
     fn new(layout: &Layout, rows: usize) -> Rows {
         Rows {
-            integers: (0..2 + layout.amounts.len()).map(|_| Vec::with_capacity(rows)).collect(),
+            integers: (0..TIME_COLUMNS + layout.amounts.len()).map(|_| Vec::with_capacity(rows)).collect(),
             codes: layout.stored_columns().map(|_| Vec::with_capacity(rows)).collect(),
         }
     }
 
     fn take(&mut self, batch: &StructArray, coders: &[Coder]) -> Result<()> {
-        let (time_and_sequence, rest) = batch.columns().split_at(2);
+        let (times, rest) = batch.columns().split_at(TIME_COLUMNS);
         let (coded, amounts) = rest.split_at(coders.len());
-        for (values, array) in self.integers.iter_mut().zip(time_and_sequence.iter().chain(amounts)) {
+        for (values, array) in self.integers.iter_mut().zip(times.iter().chain(amounts)) {
             values.extend_from_slice(array.as_primitive::<Int64Type>().values());
         }
         izip!(coders, coded, &mut self.codes).try_for_each(|(coder, array, codes)| coder.code(array, codes))
     }
 
     /// The columns of the coded table, in time order.
-    fn into_batches(self, lasting: &[Vec<u32>]) -> impl Iterator<Item = Vec<ArrayRef>> {
+    fn into_batches(self, lasting: &[Vec<u32>], zone: Tz) -> impl Iterator<Item = Vec<ArrayRef>> {
         let time = |&row: &u32| (self.integers[0][row as usize], self.integers[1][row as usize]);
         let order = (0..self.integers[0].len() as u32).sorted_by_key(time).collect_vec();
         (0..order.len()).step_by(ROWS_PER_APPEND).map(move |start| {
@@ -163,9 +178,21 @@ impl Rows {
             let codes = |(own, lasting): (&Vec<u32>, &Vec<u32>)| -> ArrayRef {
                 Arc::new(UInt32Array::from_iter_values(pick(own, rows).map(|own| lasting[own as usize])))
             };
-            let (time, amounts) = (integers(&self.integers[0]), self.integers[2..].iter().map(integers));
-            std::iter::once(time).chain(self.codes.iter().zip(lasting).map(codes)).chain(amounts).collect()
+            let (time, amounts) = (integers(&self.integers[0]), self.integers[TIME_COLUMNS..].iter().map(integers));
+            let codes = self.codes.iter().zip(lasting).map(codes);
+            std::iter::once(time).chain(codes).chain(amounts).chain([self.are_repeated(rows, zone)]).collect()
         })
+    }
+
+    /// For each of `rows`, whether the clocks had gone back, and showed its time for the second time.
+    fn are_repeated(&self, rows: &[u32], zone: Tz) -> ArrayRef {
+        let hour = |&row: &u32| Hour::of_micros(self.integers[0][row as usize]);
+        let mut are_repeated = Vec::with_capacity(rows.len());
+        for rows in rows.chunk_by(|a, b| hour(a) == hour(b)) {
+            let first_offset = i64::from(hour(&rows[0]).in_zone(zone).offset().local_minus_utc());
+            are_repeated.extend(pick(&self.integers[2], rows).map(|offset| offset < first_offset));
+        }
+        Arc::new(BooleanArray::from(are_repeated))
     }
 }
 

@@ -4,6 +4,7 @@ use std::sync::{Arc, Mutex};
 
 use anyhow::Result;
 use chrono::Datelike;
+use chrono_tz::Tz;
 use duckdb::Connection;
 use duckdb::arrow::array::{ArrayRef, Decimal128Array, Int64Array, StringArray};
 use indicatif::ProgressBar;
@@ -48,6 +49,7 @@ pub fn replace(
     db: &Connection,
     subject: &Subject,
     layout: &Layout,
+    zone: Tz,
     days: &[Span],
     progress: &ProgressBar,
 ) -> Result<()> {
@@ -58,7 +60,7 @@ pub fn replace(
         return Ok(());
     }
     let read: Vec<Field> = tables_of(subject, name).flat_map(|(_, table)| fields_read(table, layout)).collect();
-    let cube = LoadedCube::load_fields(db, &subject.cubes[name], layout.clone(), &read, Some(&buckets))?;
+    let cube = LoadedCube::load_fields(db, &subject.cubes[name], layout.clone(), zone, &read, Some(&buckets))?;
     for (name, table) in tables_of(subject, name) {
         let mut parts = Vec::new();
         for (grain_code, &grain) in &table.grains {

@@ -7,14 +7,14 @@ use itertools::Itertools;
 
 use crate::model::{ColumnType, Source, Subject};
 use crate::source::{DECIMAL_DIGITS, DECIMAL_PLACES};
-use crate::warehouse::sql::{self, identifier, literal};
+use crate::warehouse::sql::{self, identifier, literal, utc_offset_column};
 
 const UNDECLARED: &str = "_undeclared_";
 
 /// The name and SQL type of each column that a load fills, in the order of its batches.
 pub fn columns(source: &Source) -> Vec<(String, String)> {
     let declared = source.columns.iter().map(|(name, column)| (name.clone(), sql_type(column.kind)));
-    let offsets = timestamps(source).map(|name| (offset_column(name), "INTEGER".to_owned()));
+    let offsets = timestamps(source).map(|name| (utc_offset_column(name), "INTEGER".to_owned()));
     let identity = source.key.is_empty().then_some(("_identity", "UBIGINT"));
     let place = [("_load", "UINTEGER"), ("_line", "UBIGINT")].into_iter().chain(identity);
     declared.chain(offsets).chain(place.map(|(name, kind)| (name.to_owned(), kind.to_owned()))).collect()
@@ -98,7 +98,7 @@ fn rename_undeclared(db: &Connection, table: &str, source: &Source) -> Result<()
 pub fn change_zone(db: &Connection, subject: &Subject, zone: Tz) -> Result<()> {
     for (name, source) in &subject.sources {
         for column in timestamps(source) {
-            let (time, offset) = (identifier(column), identifier(&offset_column(column)));
+            let (time, offset) = (identifier(column), identifier(&utc_offset_column(column)));
             let utc = format!("({time} - to_seconds({offset}))");
             let local = format!("timezone({}, timezone('UTC', {utc}))", literal(zone.name()));
             db.execute_batch(&format!(
@@ -112,10 +112,6 @@ pub fn change_zone(db: &Connection, subject: &Subject, zone: Tz) -> Result<()> {
 
 fn timestamps(source: &Source) -> impl Iterator<Item = &String> {
     source.columns.iter().filter(|(_, column)| column.kind == ColumnType::Timestamp).map(|(name, _)| name)
-}
-
-fn offset_column(timestamp: &str) -> String {
-    format!("_utc_offset_{timestamp}")
 }
 
 fn layout_line(column: &str, kind: ColumnType) -> String {

@@ -170,6 +170,26 @@ fn a_change_of_the_clocks_neither_splits_nor_joins_visits() {
 }
 
 #[test]
+fn requests_keep_their_order_and_their_distance_when_the_clocks_change() {
+    let site = site("Europe/Berlin");
+    // Four minutes apart in autumn, by the wall clock from 02:55 to 02:07. In spring, it goes from 01:55 to 03:03.
+    site.write("autumn.log", super::sample("clocks-go-back.log"));
+    let spring = [("00:55", "/"), ("01:03", "/products")];
+    let spring = spring.map(|(time, path)| line("::1", &format!("2024-03-31 {time}:00"), path, 200, 1));
+    site.write("spring.log", spring.concat());
+    site.ingest(&["autumn.log", "spring.log"]);
+    let server = site.serve();
+    let rows = |route: &str, keys: &[&str]| {
+        let rows = texts(server.api(&format!("weblog/{route}"))["data"].as_array().unwrap(), keys);
+        rows.iter().map(|row| row.join(" ")).join(", ")
+    };
+    assert_eq!(rows("funnel?period=2024-10-27", &["entities"]), "1, 1, 1, 1");
+    assert_eq!(rows("funnel?period=2024-10-27&window=10m", &["entities"]), "1, 1, 1, 0");
+    assert_eq!(rows("funnel?period=2024-03-31&window=10m", &["entities"]), "1, 1, 0, 0");
+    assert_eq!(rows("paths?period=2024-10-27", &["source"]), "/, /products, /cart, /checkout");
+}
+
+#[test]
 fn reports_follow_a_visit_in_the_order_of_its_lines() {
     let site = site("UTC");
     let asked = [("a", "/", 200), ("a", "/x.css", 200), ("a", "/products/1", 200), ("a", "/cart", 200)];
