@@ -6,7 +6,20 @@ from functools import partial
 from loadtest.findings import Findings
 from loadtest.peers.subject_sql import ADS, MALL
 from loadtest.plan import Plan
-from loadtest.suites import behaviour, cubes, increments, ingest, interfaces, load, logs, queries, sql, stress, subjects
+from loadtest.suites import (
+    behaviour,
+    cubes,
+    export,
+    increments,
+    ingest,
+    interfaces,
+    load,
+    logs,
+    queries,
+    sql,
+    stress,
+    subjects,
+)
 
 SUITES: dict[str, Callable[[Plan], Findings]] = {
     "ingest": ingest.run,
@@ -14,6 +27,7 @@ SUITES: dict[str, Callable[[Plan], Findings]] = {
     "behaviour": behaviour.run,
     "logs": logs.run,
     "increments": increments.run,
+    "export": export.run,
     "sql": sql.run,
     "interfaces": interfaces.run,
     "load": load.run,
