@@ -2,7 +2,9 @@
 
 import json
 import os
+import re
 import shutil
+import subprocess
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -10,10 +12,10 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from statistics import median_high
+from tempfile import TemporaryDirectory
 
 from loadtest.findings import Findings, Table, at_most, duration, mebibytes
-from loadtest.plan import Plan, empty, make_once, step
-from loadtest.processes import cost_of
+from loadtest.plan import BenchError, Plan, empty, make_once, step
 from loadtest.processes import run as run_command
 from loadtest.sources import FIRST_DAY, LAST_DAY
 
@@ -23,6 +25,8 @@ LIVE_LOG = "access.log"
 WAREHOUSE = "tallycube.duckdb"
 APPENDED = "appended to the live log"
 NEW_FILE = "in a new file"
+MEMORY = "/dev/shm"
+LOG_COPY = {"RUST_LOG": "tallycube::warehouse=debug", "NO_COLOR": "1"}
 
 
 @dataclass(frozen=True)
@@ -30,14 +34,15 @@ class Measurement:
     rows: int
     arrival: str
     warehouse_bytes: int
-    ingest_seconds: list[float]
-    copy_seconds: list[float]
+    on_disk_seconds: list[float]
+    """The whole ingest."""
+    work_seconds: list[float]
+    """Apart from copying the file."""
     rows_after: int
 
     @property
     def seconds(self) -> float:
-        """Apart from copying the file."""
-        return median_high(self.ingest_seconds) - median_high(self.copy_seconds)
+        return median_high(self.work_seconds)
 
 
 def run(plan: Plan) -> Findings:
@@ -83,19 +88,35 @@ def _generate(plan: Plan, rows: int, first: str, last: str, folder: Path) -> Non
 def _measure(plan: Plan, rows: int, arrival: str, lines: bytes) -> Measurement:
     logs, history = prepare(plan, rows)
     scratch = logs.parent / "scratch"
-    warehouse, ingests, copies = scratch / WAREHOUSE, [], []
-    with step(f"adding {LINES:,} lines {arrival} to {rows:,}"), _arrived(logs, scratch, arrival, lines) as sources:
-        for _ in range(plan.repetitions):
-            for stale in scratch.glob("*.duckdb*"):
-                stale.unlink()
-            _copy(history, warehouse)
-            copies.append(_copy(warehouse, scratch / "copy.duckdb"))
-            (scratch / "copy.duckdb").unlink()
-            ingests.append(cost_of(plan.tallycube, "ingest", "weblog", *sources, "--db", warehouse).seconds)
-    query = ["query", "weblog", "requests", "--grain", "all", "--db", warehouse, "--format", "json"]
+    with (
+        step(f"adding {LINES:,} lines {arrival} to {rows:,}"),
+        _arrived(logs, scratch, arrival, lines) as sources,
+        TemporaryDirectory(dir=MEMORY) as memory,
+    ):
+        on_disk = [sum(_ingest(plan, history, scratch, sources)) for _ in range(plan.repetitions)]
+        # On a disk, the copy is written out while the ingest works, so that its time can't be taken off.
+        work = [_ingest(plan, history, Path(memory), sources)[1] for _ in range(plan.repetitions)]
+    query = ["query", "weblog", "requests", "--grain", "all", "--db", scratch / WAREHOUSE, "--format", "json"]
     totals = json.loads(run_command(plan.tallycube, *query))["totals"]
     shutil.rmtree(scratch)
-    return Measurement(rows, arrival, history.stat().st_size, ingests, copies, totals["requests"] + totals["errors"])
+    return Measurement(rows, arrival, history.stat().st_size, on_disk, work, totals["requests"] + totals["errors"])
+
+
+def _ingest(plan: Plan, history: Path, folder: Path, sources: list[Path]) -> tuple[float, float]:
+    """Adds to a copy of `history` in `folder`. Gives the seconds of the ingest's own copy, and those of the rest."""
+    for stale in folder.glob("*.duckdb*"):
+        stale.unlink()
+    warehouse = Path(shutil.copyfile(history, folder / WAREHOUSE))
+    with warehouse.open("rb") as file:
+        os.fsync(file.fileno())
+    command = [str(word) for word in (plan.tallycube, "ingest", "weblog", *sources, "--db", warehouse)]
+    start = time.perf_counter()
+    done = subprocess.run(command, env={**os.environ, **LOG_COPY}, capture_output=True, text=True, check=False)
+    seconds = time.perf_counter() - start
+    copied = re.search(r"copied the warehouse seconds=(\S+)", done.stderr)
+    if done.returncode != 0 or not copied:
+        raise BenchError(f"`{' '.join(command)}` failed:\n{done.stderr}")
+    return float(copied[1]), seconds - float(copied[1])
 
 
 @contextmanager
@@ -117,24 +138,14 @@ def _arrived(logs: Path, scratch: Path, arrival: str, lines: bytes) -> Iterator[
         os.utime(live, ns=(before.st_atime_ns, before.st_mtime_ns))
 
 
-def _copy(source: Path, target: Path) -> float:
-    """Gives the seconds that the copy took. The sync is not among them, since an ingest works on while it waits for that."""
-    start = time.perf_counter()
-    shutil.copyfile(source, target)
-    seconds = time.perf_counter() - start
-    with target.open("rb") as file:
-        os.fsync(file.fileno())
-    return seconds
-
-
 def _table(measured: list[Measurement]) -> Table:
-    header = ["rows", "the lines arrive", "warehouse", "ingest", "copying the file", "the rest"]
+    header = ["rows", "the lines arrive", "warehouse", "the whole ingest", "apart from copying the file"]
     rows = [
         [
             f"{it.rows:,}",
             it.arrival,
             mebibytes(it.warehouse_bytes),
-            *map(duration, (median_high(it.ingest_seconds), median_high(it.copy_seconds), it.seconds)),
+            *map(duration, (median_high(it.on_disk_seconds), it.seconds)),
         ]
         for it in measured
     ]

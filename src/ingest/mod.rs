@@ -21,7 +21,7 @@ use itertools::Itertools;
 use self::cube::{Changes, Updated};
 use self::ods::ledger::Ledger;
 use crate::calendar::Span;
-use crate::model::{Definition, Subject};
+use crate::model::{Definition, Subject, TextFormat};
 use crate::warehouse::Draft;
 use crate::warehouse::catalog::{self, StoredSubject};
 use crate::warehouse::history::Run;
@@ -94,6 +94,10 @@ fn build_and_publish(
         "{name} was built on Spark in this warehouse. Add --engine spark, or use another --db"
     );
 
+    if subject.sources.values().any(|source| source.format == Some(TextFormat::AccessLog)) {
+        // A log's texts repeat, so dictionaries store them about as well. Trying FSST on each costs a seventh of the ingest.
+        db.execute_batch("SET disabled_compression_methods = 'fsst'")?;
+    }
     let progress = progress_bar()?;
     // Compared as text, since the order of the columns counts too.
     let has_same_sources = |before: &Subject| format!("{:?}", before.sources) == format!("{:?}", subject.sources);

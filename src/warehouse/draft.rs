@@ -3,6 +3,7 @@
 use std::fs::File;
 use std::path::Path;
 use std::thread::{self, JoinHandle};
+use std::time::Instant;
 use std::{io, panic};
 
 use anyhow::{Context, Result, ensure};
@@ -34,10 +35,13 @@ impl Draft {
         if path.exists() {
             open_read_only(path)?;
             let cannot_copy = || format!("cannot copy {} to work on it", path.display());
+            let started = Instant::now();
             copy = Some(workspace.copy(path, &file).with_context(cannot_copy)?);
+            tracing::debug!(seconds = started.elapsed().as_secs_f64(), "copied the warehouse");
         }
         let config = config()?.with("storage_compatibility_version", STORAGE_VERSION)?;
-        let db = Connection::open_with_flags(&file, config)?;
+        // A draft that a crash has damaged is thrown away, so it is synced once, when it is published.
+        let db = Connection::open_with_flags(&file, config.with("fsync_mode", "NONE")?)?;
         limit_memory(&db, memory_limit)?;
         if copy.is_some() {
             migrate::to_current_format(&db)?;
@@ -63,12 +67,12 @@ impl Draft {
     pub fn publish(self) -> Result<Stamp> {
         let Draft { db, workspace, syncing, .. } = self;
         let cannot_publish = || format!("cannot publish {}", workspace.published.display());
-        if let Some(syncing) = syncing {
-            syncing.join().unwrap_or_else(|cause| panic::resume_unwind(cause)).with_context(cannot_publish)?;
-        }
         let stamp = catalog::renew_stamp(&db)?;
         db.execute_batch("CHECKPOINT")?;
         db.close().map_err(|(_, error)| error)?;
+        if let Some(syncing) = syncing {
+            syncing.join().unwrap_or_else(|cause| panic::resume_unwind(cause)).with_context(cannot_publish)?;
+        }
         workspace.install().with_context(cannot_publish)?;
         Ok(stamp)
     }

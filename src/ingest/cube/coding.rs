@@ -19,7 +19,7 @@ use crate::cube::{Coded, Layout, amount_scale};
 use crate::engine::Dictionary;
 use crate::model::{Cube, NOT_SET, Subject};
 use crate::warehouse::sql::{
-    INTERNAL, count, describe, identifier, in_parallel, micros_within, on_own_threads, stream, utc_offset_column,
+    INTERNAL, count, describe, identifier, in_parallel, micros_within, stream, utc_offset_column,
 };
 
 /// The rows whose distinct values are held in memory together.
@@ -75,8 +75,14 @@ pub fn append(
         // The ids come last in a layout and take longest, so they start first.
         let mut lasting = in_parallel(db, coders.into_iter().rev(), |db, coder| coder.store(db, layout))?;
         lasting.reverse();
-        let batches = slices.into_iter().flat_map(|rows| rows.into_batches(&lasting, zone));
-        on_own_threads(db, || append_batches(db, INTERNAL, &layout.coded_name(), batches.map(Ok)))?;
+        // Rows join the table when they are committed, so several threads can write them and still keep their order.
+        let per_writer = slices.len().div_ceil(rayon::current_num_threads());
+        let runs = slices.into_iter().chunks(per_writer).into_iter().map(Vec::from_iter).collect_vec();
+        let uncommitted = in_parallel(db, runs, |db, slices| {
+            let batches = slices.into_iter().flat_map(|rows| rows.into_batches(&lasting, zone));
+            append_uncommitted(db, INTERNAL, &layout.coded_name(), batches.map(Ok))
+        })?;
+        uncommitted.iter().try_for_each(|db| db.execute_batch("COMMIT"))?;
     }
     Ok(())
 }
@@ -241,6 +247,16 @@ pub fn append_batches(
     table: &str,
     batches: impl Iterator<Item = Result<Vec<ArrayRef>>>,
 ) -> Result<()> {
+    Ok(append_uncommitted(db, schema, table, batches)?.execute_batch("COMMIT")?)
+}
+
+/// Returns the connection that has the open transaction.
+fn append_uncommitted(
+    db: &Connection,
+    schema: &str,
+    table: &str,
+    batches: impl Iterator<Item = Result<Vec<ArrayRef>>>,
+) -> Result<Connection> {
     let db = db.try_clone()?;
     db.execute_batch("BEGIN")?;
     let mut appender = db.appender_to_db(table, schema)?;
@@ -250,5 +266,5 @@ pub fn append_batches(
     }
     appender.flush()?;
     drop(appender);
-    Ok(db.execute_batch("COMMIT")?)
+    Ok(db)
 }

@@ -17,7 +17,7 @@ use crate::warehouse::sql::INTERNAL;
 
 const BATCHES_IN_FLIGHT: usize = 4;
 /// The appender counts rows, not bytes, and would hold gigabytes of long texts.
-const FLUSH_BYTES: usize = 32 << 20;
+const FLUSH_BYTES: usize = 4 << 20;
 
 pub struct Job<'a> {
     pub input: &'a Input<'a>,
