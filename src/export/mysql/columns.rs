@@ -109,14 +109,14 @@ pub fn check_values_fit(db: &Connection, rows: &Rows, columns: &[Column], condit
     if narrower.is_empty() {
         return Ok(());
     }
-    let misfits = narrower.iter().enumerate().map(|(place, (column, fits))| {
+    let mut cases = narrower.iter().enumerate().map(|(place, (column, fits))| {
         let value = identifier(&column.name);
         format!("WHEN {value} IS NOT NULL AND ({fits}) IS NOT TRUE THEN {{place: {place}, value: {value}::VARCHAR}}")
     });
-    let misfits = misfits.join(" ");
+    let cases = cases.join(" ");
     for query in &rows.queries {
         let first = format!(
-            "SELECT misfit.* FROM (SELECT CASE {misfits} END AS misfit FROM ({query}) WHERE {condition})
+            "SELECT misfit.* FROM (SELECT CASE {cases} END AS misfit FROM ({query}) WHERE {condition})
              WHERE misfit IS NOT NULL LIMIT 1"
         );
         let Some((place, value)) = db.query_row(&first, [], |row| <(usize, String)>::try_from(row)).optional()? else {
