@@ -383,9 +383,9 @@ fn other_proxies_read_a_log_again() {
         site.ok(&[&["ingest", "weblog"], arguments].concat());
         site.rows("SELECT count(*), count(DISTINCT visitor) FROM weblog_dwd")
     };
-    assert_eq!(rows_and_visitors(&["access.log"]), ["3|1"]);
+    assert_eq!(rows_and_visitors(&["access.log", "--trusted-proxies", "private"]), ["3|1"]);
     assert_eq!(rows_and_visitors(&["access.log", "--trusted-proxies", "198.51.100.0/24"]), ["3|3"]);
-    assert_eq!(rows_and_visitors(&["access.log"]), ["3|1"]);
+    assert_eq!(rows_and_visitors(&["access.log", "--trusted-proxies", "private"]), ["3|1"]);
 
     // They describe the site, so they hold for the logs that the run does not name too.
     site.write("next.log", forwarded(3));
