@@ -8,6 +8,9 @@ use crate::calendar::Span;
 use crate::model::{Cube, Subject};
 use crate::warehouse::sql::{identifier, ods_table, within};
 
+/// How far from 1970 the calendar reaches.
+pub const MOST_DAYS: i32 = 1_000_000;
+
 /// What to read the rows from. A stored view forgets `NOT MATERIALIZED`, and then scans whole any source that it names twice.
 pub fn rows(subject: &Subject, cube: &Cube) -> String {
     let table = identifier(&cube.table);
@@ -34,7 +37,7 @@ pub fn rows_by_day(
 
 /// Refuses the `day` of some detail rows if it is null, or further off than the calendar reaches.
 pub fn usable_day(cube: &Cube, day: Option<i32>, rows: usize) -> Result<i32> {
-    day.filter(|day| day.unsigned_abs() < 1_000_000).with_context(|| {
+    day.filter(|day| (1 - MOST_DAYS..MOST_DAYS).contains(day)).with_context(|| {
         format!("{rows} rows of {} have no usable `{}`. Leave them out in its SQL", cube.table, cube.time)
     })
 }

@@ -70,13 +70,14 @@ fn of_cube(coded: &CodedRows, days: &[Span], sources: &Sources) -> Result<Covera
     let holes = Interval::subtract(&[bounds], &loaded);
     let mut quiet = silence::holidays(&holes, days, &sources.claims);
     if has_hours {
-        let times = coded.times_on(&days_to_look_at(&holes, days))?;
+        let times = coded.times_around(&holes, 0)?;
         loaded = Interval::merge(loaded.into_iter().chain(unclaimed_rows(&holes, &times)));
         // What follows the newest row may be yet to come, however quiet that hour usually is.
         let passed = Interval { end: loaded.last().map_or(bounds.start, |last| last.end), ..bounds };
-        let parts = Interval::subtract(&[passed], &loaded).into_iter().flat_map(parts_of_days);
-        let known = Coverage::new(loaded.clone(), extent.start, true);
-        quiet.extend(parts.filter(|&part| silence::is_usual(part, &known, &times)));
+        let parts = Interval::subtract(&[passed], &loaded).into_iter().flat_map(parts_of_days).collect_vec();
+        let (known, times) =
+            (Coverage::new(loaded.clone(), extent.start, true), coded.times_around(&parts, DAYS_AROUND)?);
+        quiet.extend(parts.into_iter().filter(|&part| silence::is_usual(part, &known, &times)));
     }
     Ok(Coverage::new([loaded, quiet].concat(), extent.start, has_hours))
 }
@@ -120,13 +121,6 @@ fn claimed(coded: &CodedRows, rows: Interval, days: &[Span], claims: &[Claim]) -
     let by_rows = Interval::subtract(&on(Basis::Rows), &lasting(silence::far_days(days))?);
     let by_pulls = Interval::subtract(&on(Basis::Pull), &lasting(FARTHEST_DAYS)?);
     Ok(by_rows.into_iter().filter_map(|it| it.overlap(rows)).chain(by_pulls).chain(on(Basis::Name)).collect())
-}
-
-/// The days with rows that `holes` reach into, and those that they are compared with.
-fn days_to_look_at(holes: &[Interval], days: &[Span]) -> Vec<Span> {
-    let without_rows = Interval::subtract(holes, &days.iter().copied().map_into().collect_vec());
-    let reached = Interval::subtract(holes, &without_rows).into_iter().map(|it| Grain::Day.widen(it.span()));
-    Span::merge(reached.map(|it| Span { start: it.start.plus(-24 * DAYS_AROUND), end: it.end.plus(24 * DAYS_AROUND) }))
 }
 
 /// A cube's time need not be its source's. Rows outside every claim speak for each day's first to its last.

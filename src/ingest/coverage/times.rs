@@ -1,12 +1,20 @@
 //! What working out a coverage reads of a cube's coded rows.
 
+use std::collections::BTreeSet;
+
 use anyhow::{Context, Result};
 use duckdb::Connection;
 use duckdb::arrow::array::AsArray;
 use duckdb::arrow::datatypes::Int64Type;
+use itertools::Itertools;
 
-use crate::calendar::{Interval, MICROS_PER_HOUR, Moment, Span};
+use crate::calendar::{Grain, Hour, Interval, MICROS_PER_HOUR, Moment, Span};
+use crate::cube::detail::MOST_DAYS;
 use crate::warehouse::sql::{micros_within, stream};
+
+/// Pauses between files mostly fall at one time of day, so rows are picked by these parts of it.
+const SLOTS_A_DAY: i64 = 24 * 6;
+const SLOT: i64 = 24 * MICROS_PER_HOUR / SLOTS_A_DAY;
 
 pub struct CodedRows<'a> {
     pub db: &'a Connection,
@@ -41,9 +49,28 @@ impl CodedRows<'_> {
         Ok(Interval { start: Moment(last).next_second(), end: Moment(next).second() })
     }
 
-    pub fn times_on(&self, days: &[Span]) -> Result<Times> {
+    /// At least the times within `intervals`, and those at the same time of day on up to `days` before and after.
+    pub fn times_around(&self, intervals: &[Interval], days: i32) -> Result<Times> {
+        let (mut spans, mut slots) = (Vec::new(), BTreeSet::new());
+        for interval in intervals {
+            let span = interval.span();
+            spans.push(Grain::Day.widen(Span { start: span.start.plus(-24 * days), end: span.end.plus(24 * days) }));
+            let own_slots = interval.start.0.div_euclid(SLOT)..=interval.end.0.div_euclid(SLOT);
+            slots.extend(own_slots.take(SLOTS_A_DAY as usize).map(|slot| slot.rem_euclid(SLOTS_A_DAY)));
+        }
         let mut times = Vec::new();
-        stream(self.db, &format!("SELECT time FROM {} WHERE {}", self.table, micros_within("time", days)), |batch| {
+        if slots.is_empty() {
+            return Ok(Times(times));
+        }
+        // Days before 1970 have negative times.
+        let shift = Moment::from(Hour::of_day(MOST_DAYS)).0;
+        let query = format!(
+            "SELECT time FROM {} WHERE {} AND (time + {shift}) // {SLOT} % {SLOTS_A_DAY} IN ({})",
+            self.table,
+            micros_within("time", &Span::merge(spans)),
+            slots.iter().join(", ")
+        );
+        stream(self.db, &query, |batch| {
             let column = batch.column(0).as_primitive_opt::<Int64Type>().context("a damaged column")?;
             times.extend(column.values().iter().copied().map(Moment));
             Ok(())
