@@ -2,9 +2,14 @@
 
 use std::collections::HashMap;
 
+use anyhow::Result;
+use duckdb::Connection;
 use itertools::Itertools;
 
-use crate::calendar::{Coverage, Grain, Loaded, Period, Span};
+use crate::calendar::{Coverage, Grain, Loaded, Moment, Period, Span};
+use crate::cube::detail::rows_by_day;
+use crate::ingest::cube::is_of_format_1;
+use crate::warehouse::catalog::StoredSubject;
 use crate::warehouse::sql::{self, identifier, literal};
 
 /// The name of the one period of rows that have no time.
@@ -30,6 +35,18 @@ pub enum Division {
 impl Periods {
     pub fn none() -> Periods {
         Periods { division: Division::None, coverage: Coverage::default() }
+    }
+
+    /// Of rows that come from `cube`.
+    pub fn new(db: &Connection, stored: &StoredSubject, cube: &str, division: Division) -> Result<Periods> {
+        let subject = &stored.subject;
+        if stored.precomputed.is_some() || !is_of_format_1(db, subject)? {
+            return Ok(Periods { division, coverage: stored.coverage.get(cube).cloned().unwrap_or_default() });
+        }
+        // Format 1 took all days between two rows as loaded, also those after a stray row from 1970.
+        let with_rows = rows_by_day(db, subject, &subject.cubes[cube], None)?.into_iter().map(|(day, _)| day);
+        let read_at = Moment::of_instant(stored.ingested_at, stored.timezone);
+        Ok(Periods { division, coverage: Coverage::of_days(&Span::of_days(with_rows), read_at) })
     }
 
     /// Each row's period, in DuckDB's SQL.

@@ -61,7 +61,7 @@ pub(super) fn ask(
     let name = format!("{subject}_{report}").replace('-', "_");
     let mut rows = Rows::whole(&name, "FROM _report".to_owned(), cube.timezone());
     let division = Division::Asked { column: PERIOD.to_owned(), spans: periods };
-    rows.periods = Periods { division, coverage: cube.coverage.clone() };
+    rows.periods = Periods::new(&db, &cube.subject, &cube.loaded.layout.cube, division)?;
     rows.index = vec![PERIOD.to_owned()];
     Ok((db, rows))
 }

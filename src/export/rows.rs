@@ -75,9 +75,8 @@ impl Rows {
         } else {
             return Ok(rows);
         };
-        let coverage = stored.coverage.get(cube).cloned().unwrap_or_default();
-        warn_unless_whole(name, &coverage, stored.timezone);
-        Ok(Rows { periods: Periods { division, coverage }, ..rows })
+        stored.coverage.get(cube).inspect(|coverage| warn_unless_whole(name, coverage, stored.timezone));
+        Ok(Rows { periods: Periods::new(db, stored, cube, division)?, ..rows })
     }
 
     pub(super) fn whole(name: &str, query: String, zone: Tz) -> Rows {

@@ -142,8 +142,14 @@ fn a_stray_row_speaks_for_no_other_year() {
     let (site, before) = (Site::visits(), bi.rows("SELECT * FROM visit_dws"));
     site.write("in/web_chat_ems_2020_01.csv", chats(["1,1970-01-01 08:00,a", "2,2020-01-05 09:00,a"]));
     site.ingest(&["in"]);
-    export(&site, "visit_dws", &bi.url(), false).unwrap();
-    assert_eq!(bi.rows("SELECT * FROM visit_dws WHERE time_str LIKE '2019%'"), before);
+    // Format 1 has no table of days, and covered every hour from the first row's day to the last one's.
+    let as_format_1 = r#"DROP TABLE _tallycube.days_visits;
+        UPDATE _tallycube.subjects SET coverage = '{"visits": [{"start": 0, "end": 438408}]}'"#;
+    for change in ["SELECT 1", as_format_1] {
+        duckdb::Connection::open(site.db()).unwrap().execute_batch(change).unwrap();
+        export(&site, "visit_dws", &bi.url(), false).unwrap();
+        assert_eq!(bi.rows("SELECT * FROM visit_dws WHERE time_str LIKE '2019%'"), before);
+    }
 }
 
 #[test]
