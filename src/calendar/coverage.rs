@@ -22,6 +22,8 @@ pub struct Coverage {
     /// Where series begin. A few quiet days before it may be loaded too, which make its month whole.
     first_day: Hour,
     has_hours: bool,
+    /// The time for which some of the cube's sources are loaded, and others not.
+    partly: Vec<Interval>,
 }
 
 /// How much of a span is loaded.
@@ -41,7 +43,12 @@ impl Default for Coverage {
 
 impl Coverage {
     pub fn new(intervals: Vec<Interval>, first_day: Hour, has_hours: bool) -> Coverage {
-        Coverage { intervals: Interval::merge(intervals), first_day, has_hours }
+        Coverage { intervals: Interval::merge(intervals), first_day, has_hours, partly: Vec::new() }
+    }
+
+    /// Nothing is loaded whole in `lacking`, where one of the cube's sources has no data.
+    pub fn lacking_a_source(self, lacking: Vec<Interval>) -> Coverage {
+        Coverage { partly: Interval::merge(lacking), ..self }
     }
 
     /// Whole days, as far as they had passed when they were read.
@@ -56,7 +63,7 @@ impl Coverage {
         let span = span.into();
         let next = self.intervals.partition_point(|loaded| loaded.end <= span.start);
         match self.intervals.get(next).and_then(|loaded| loaded.overlap(span)) {
-            Some(shared) if shared == span => Loaded::Whole,
+            Some(shared) if shared == span && self.partly.iter().all(|it| it.overlap(span).is_none()) => Loaded::Whole,
             Some(_) => Loaded::Part,
             None => Loaded::Nothing,
         }
@@ -111,5 +118,6 @@ impl Coverage {
         (self.first_day, self.has_hours, rough_end(self)) == (other.first_day, other.has_hours, rough_end(other))
             && self.intervals.first().map(|it| it.start) == other.intervals.first().map(|it| it.start)
             && self.holes() == other.holes()
+            && self.partly.iter().map(|it| it.span()).eq(other.partly.iter().map(|it| it.span()))
     }
 }

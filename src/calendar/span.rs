@@ -50,6 +50,10 @@ impl Hour {
         (date.day() == self.date().day()).then(|| Hour::of_date(date).plus(self.of_the_day() as i32))
     }
 
+    pub fn is_skipped_in(self, zone: Tz) -> bool {
+        zone.offset_from_local_datetime(&self.time()).earliest().is_none()
+    }
+
     /// This wall-clock hour with its UTC offset. An hour that the clocks skipped keeps the offset of the day before.
     pub fn in_zone(self, zone: Tz) -> DateTime<FixedOffset> {
         let local = self.time();

@@ -36,7 +36,7 @@ fn write_csv(db: &Connection, rows: &Rows, path: &Path) -> Result<u64> {
     let mut csv = csv::WriterBuilder::new().buffer_capacity(256 << 10).from_writer(file);
     csv.write_record(rows.columns(db)?.iter().map(|(name, _)| inert(name).into_owned()))?;
     let mut count = 0;
-    rows.stream(db, "COLUMNS(*)::VARCHAR", "true", |row| {
+    rows.stream(db, &format!("COLUMNS({})::VARCHAR", rows.star()), "true", |row| {
         for value in row {
             csv.write_field(value.map_or(Cow::Borrowed(""), inert).as_bytes())?;
         }

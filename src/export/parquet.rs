@@ -15,7 +15,14 @@ use crate::warehouse::sql::literal;
 /// `path` lies in a scratch folder.
 pub(super) fn write(db: &Connection, rows: &Rows, path: &Path) -> Result<u64> {
     let copy = |query: &str, path: &Path| -> Result<u64> {
-        Ok(db.execute(&format!("COPY ({query}) TO {} (FORMAT parquet)", literal(&path.to_string_lossy())), [])? as u64)
+        Ok(db.execute(
+            &format!(
+                "COPY (SELECT {} FROM ({query})) TO {} (FORMAT parquet)",
+                rows.star(),
+                literal(&path.to_string_lossy())
+            ),
+            [],
+        )? as u64)
     };
     let queries = rows.sorted_queries("true");
     if let [only] = queries.as_slice() {

@@ -29,7 +29,8 @@ pub enum Division {
     /// A wide table, by the label in this column.
     Labels { column: String, grains: Vec<Grain> },
     /// A report, by the label in this column. It speaks only for the time that was asked for.
-    Asked { column: String, spans: HashMap<String, Span> },
+    /// With `looks_beyond`, its figures depend on other periods too, so that none is known to be whole.
+    Asked { column: String, spans: HashMap<String, Span>, looks_beyond: bool },
 }
 
 impl Periods {
@@ -78,10 +79,24 @@ impl Periods {
         let Some(span) = self.span(period) else { return Loaded::Nothing };
         // A report may have been asked for only some days of a bucket.
         let is_cut = parse(period).is_some_and(|period| period.span() != span);
+        let looks_beyond = matches!(self.division, Division::Asked { looks_beyond: true, .. });
         match self.coverage.of(span) {
-            Loaded::Whole if is_cut => Loaded::Part,
+            Loaded::Whole if is_cut || looks_beyond => Loaded::Part,
             loaded => loaded,
         }
+    }
+
+    /// Whether the export's rows of `period` leave out loaded time that rows for `earlier` stood for.
+    pub fn leaves_out(&self, period: &str, earlier: Span) -> bool {
+        let Some(span) = self.span(period) else { return false };
+        let outside = [Span { end: span.start, ..earlier }, Span { start: span.end, ..earlier }];
+        outside.into_iter().any(|it| !it.is_empty() && self.coverage.of(it) != Loaded::Nothing)
+    }
+
+    /// Whether nothing of `period` is loaded, or of its last day if it is a range.
+    pub fn is_gone(&self, period: &str) -> bool {
+        let last = period.rsplit('/').next().and_then(parse);
+        last.is_some_and(|last| self.coverage.of(last.span()) == Loaded::Nothing)
     }
 
     /// The time that the export's rows of this period stand for.

@@ -60,7 +60,8 @@ pub(super) fn ask(
 
     let name = format!("{subject}_{report}").replace('-', "_");
     let mut rows = Rows::whole(&name, "FROM _report".to_owned(), cube.timezone());
-    let division = Division::Asked { column: PERIOD.to_owned(), spans: periods };
+    let division =
+        Division::Asked { column: PERIOD.to_owned(), spans: periods, looks_beyond: plan.looks_beyond_buckets(cube) };
     rows.periods = Periods::new(&db, &cube.subject, &cube.loaded.layout.cube, division)?;
     rows.index = vec![PERIOD.to_owned()];
     Ok((db, rows))

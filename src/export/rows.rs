@@ -29,6 +29,8 @@ pub struct Rows {
     pub periods: Periods,
     /// That of its wall-clock times.
     pub zone: Tz,
+    /// The queries' column with the UTC offset of a detail row's time. It is not exported.
+    pub utc_offset: Option<String>,
 }
 
 impl Rows {
@@ -65,11 +67,8 @@ impl Rows {
             if !slices.is_empty() {
                 rows.queries = slices;
             }
-            // The column that orders rows when the clocks go back is for the engine alone.
-            let offset = sql::literal(&sql::utc_offset_column(&cube.time));
-            for query in &mut rows.queries {
-                *query = format!("SELECT COLUMNS(lambda name: name <> {offset}) FROM ({query})");
-            }
+            let offset = sql::utc_offset_column(&cube.time);
+            rows.utc_offset = rows.columns(db)?.into_iter().map(|(name, _)| name).find(|name| *name == offset);
             rows.index = vec![cube.time.clone()];
             (name, Division::Days { column: cube.time.clone() })
         } else {
@@ -81,7 +80,7 @@ impl Rows {
 
     pub(super) fn whole(name: &str, query: String, zone: Tz) -> Rows {
         let (order, index, periods) = (Vec::new(), Vec::new(), Periods::none());
-        Rows { name: name.to_owned(), queries: vec![query], order, index, periods, zone }
+        Rows { name: name.to_owned(), queries: vec![query], order, index, periods, zone, utc_offset: None }
     }
 
     /// The queries, each for the rows that meet `condition`, in order.
@@ -105,9 +104,16 @@ impl Rows {
         Ok(())
     }
 
-    /// The name and DuckDB type of each column.
+    /// The name and DuckDB type of each exported column.
     pub(super) fn columns(&self, db: &Connection) -> Result<Vec<(String, String)>> {
-        sql::describe(db, &self.queries[0])
+        let mut columns = sql::describe(db, &self.queries[0])?;
+        columns.retain(|(name, _)| Some(name) != self.utc_offset.as_ref());
+        Ok(columns)
+    }
+
+    /// A select list of the exported columns.
+    pub(super) fn star(&self) -> String {
+        self.utc_offset.as_ref().map_or("*".to_owned(), |offset| format!("* EXCLUDE ({})", identifier(offset)))
     }
 }
 

@@ -129,6 +129,16 @@ impl Plan {
         Some((&selection.cube, selection.span(), grain))
     }
 
+    /// Whether a bucket's figures may depend on rows outside it, as new visitors, comparisons and retention do.
+    pub fn looks_beyond_buckets(&self, cube: &ServedCube) -> bool {
+        let asks_who_is_new = self.fields(cube).iter().any(|field| matches!(field, Field::IsNew(_)));
+        match self {
+            Plan::Aggregate(aggregation) => asks_who_is_new || aggregation.compares(),
+            Plan::Behaviour(_) => true,
+            Plan::Table(_) => false,
+        }
+    }
+
     fn fields(&self, cube: &ServedCube) -> Vec<Field> {
         match self {
             Plan::Aggregate(aggregation) => aggregation.fields(cube),

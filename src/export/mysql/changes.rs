@@ -9,7 +9,7 @@ use itertools::Itertools;
 use super::record::Record;
 use super::table::Table;
 use super::{ByPeriod, Contents};
-use crate::calendar::{Grain, Loaded};
+use crate::calendar::{Grain, Loaded, Period, Span};
 use crate::export::periods::{self, Division, Periods};
 
 const SHOWN_PERIODS: usize = 8;
@@ -23,7 +23,7 @@ pub struct Changes {
     /// The warehouse has no rows of these, or no longer.
     pub emptied: Vec<String>,
     pub unchanged: Vec<String>,
-    /// The warehouse has only a part of these, and the destination has rows from elsewhere.
+    /// The destination's rows of these may know more than the export's.
     pub passed_over: Vec<String>,
 }
 
@@ -37,19 +37,27 @@ impl Changes {
         writer: &str,
     ) -> Result<Changes> {
         check_labels(periods, there)?;
+        // A record says nothing of rows that were changed since.
+        let record_of = |period: &str| records.get(period).filter(|record| Some(&record.there) == there.get(period));
+        let is_own = |period: &str| record_of(period).is_some_and(|record| record.writer == writer);
+        let missed = missed_weeks(here, there.keys().filter(|period| !is_own(period)));
         let mut changes = Changes::default();
-        for period in here.keys().merge(there.keys()).dedup().filter(|period| periods.includes(period)) {
-            // A record says nothing of rows that were changed since.
-            let record = records.get(period).filter(|record| Some(&record.there) == there.get(period));
-            let may_replace = periods.loaded(period) == Loaded::Whole
-                || record.is_some_and(|record| record.writer == writer)
-                || table.predates_records() && records.is_empty() && has_only_loaded_days(periods, period, there);
+        for period in here.keys().merge(there.keys()).dedup() {
+            let record = record_of(period);
+            let is_missed = periods.span(period).is_some_and(|span| missed.iter().any(|it| it.overlap(span).is_some()));
+            let may_replace = match record.filter(|_| is_own(period)) {
+                Some(_) if !periods.includes(period) => periods.is_gone(period),
+                Some(record) => !periods.leaves_out(period, record.span),
+                None if periods.loaded(period) == Loaded::Whole => !is_missed,
+                None => table.predates_records() && records.is_empty() && has_only_loaded_days(periods, period, there),
+            };
             let outcome = match here.get(period) {
                 Some(_) if !there.contains_key(period) => &mut changes.inserted,
                 Some(here) if record.is_some_and(|record| record.sent == here.checksum) => &mut changes.unchanged,
                 Some(_) if may_replace => &mut changes.replaced,
                 Some(_) => &mut changes.passed_over,
                 None if may_replace => &mut changes.emptied,
+                None if periods.loaded(period) == Loaded::Whole => &mut changes.passed_over,
                 None => continue,
             };
             outcome.push(period.clone());
@@ -66,6 +74,15 @@ impl Changes {
     pub(super) fn cleared(&self) -> Vec<&str> {
         self.replaced.iter().chain(&self.emptied).map(String::as_str).collect()
     }
+}
+
+/// The runs of a week or more on which `others` have rows each day, and the warehouse none. Whatever a file's name
+/// says of those days, it is not the warehouse that knows them.
+fn missed_weeks<'a>(here: &ByPeriod<Contents>, others: impl Iterator<Item = &'a String>) -> Vec<Span> {
+    let missed = others.filter(|period| !here.contains_key(*period)).filter_map(|period| periods::parse(period));
+    let mut runs = Span::merge(missed.filter(|period| period.grain == Grain::Day).map(Period::span));
+    runs.retain(|run| run.hours() >= 7 * 24);
+    runs
 }
 
 /// Whether the destination has days of `period`, and the warehouse has them all. Its rows then know nothing more than ours.
@@ -107,8 +124,8 @@ impl fmt::Display for Changes {
         let more = if passed_over.len() > SHOWN_PERIODS { " and more" } else { "" };
         write!(
             out,
-            "\nPassed over {}{more}: the warehouse has only a part of each, and the table has rows from elsewhere. \
-             Ingest the rest, or delete those rows from the table",
+            "\nPassed over {}{more}: the table's rows may know more of each than this export does. \
+             Ingest or ask for the rest, or delete those rows from the table",
             longest_first.take(SHOWN_PERIODS).format(", ")
         )
     }

@@ -1,13 +1,12 @@
 //! The types of the destination's columns. Even in strict mode, the server rounds numbers and cuts times without an error.
 
 use anyhow::{Result, bail};
-use chrono_tz::Tz;
 use duckdb::{Connection, OptionalExt};
 use itertools::Itertools;
 
 use crate::export::Rows;
 use crate::source::mysql;
-use crate::warehouse::sql::{identifier, literal};
+use crate::warehouse::sql::{identifier, literal, utc_offset_column};
 
 const SHOWN_CHARACTERS: usize = 40;
 
@@ -59,14 +58,21 @@ impl Column {
     }
 
     /// DuckDB's SQL for the text to send. An instant goes in UTC.
-    pub fn as_text(&self, zone: Tz) -> String {
+    pub fn as_text(&self, rows: &Rows) -> String {
         let (value, kind) = (identifier(&self.name), self.stored.as_ref().map(|stored| stored.kind.as_str()));
         match (self.duckdb_type.as_str(), kind) {
             ("BOOLEAN", _) => format!("{value}::INTEGER::VARCHAR"),
             ("TIMESTAMP WITH TIME ZONE", Some("timestamp")) => format!("timezone('UTC', {value})::VARCHAR"),
             ("TIMESTAMP WITH TIME ZONE", Some("datetime")) => format!("{value}::TIMESTAMP::VARCHAR"),
             (_, Some("timestamp")) => {
-                format!("timezone('UTC', timezone({}, {value}::TIMESTAMP))::VARCHAR", literal(zone.name()))
+                let by_zone = format!("timezone('UTC', timezone({}, {value}::TIMESTAMP))", literal(rows.zone.name()));
+                // Only the offset tells the two passes of an hour apart, when the clocks go back.
+                match rows.utc_offset.as_ref().filter(|offset| **offset == utc_offset_column(&self.name)) {
+                    Some(offset) => {
+                        format!("coalesce({value} - to_seconds({}), {by_zone})::VARCHAR", identifier(offset))
+                    }
+                    None => format!("{by_zone}::VARCHAR"),
+                }
             }
             _ => format!("{value}::VARCHAR"),
         }

@@ -21,6 +21,7 @@ use self::record::Record;
 use self::survey::Survey;
 use self::table::Table;
 use super::{Options, Rows};
+use crate::calendar::{Grain, Hour};
 use crate::source::mysql::identifier;
 use crate::warehouse::{catalog, sql};
 
@@ -85,7 +86,8 @@ pub(super) fn write(db: &Connection, rows: &Rows, server: &mut Conn, name: &str,
         for &period in &written {
             let there = arrived.remove(period).filter(|there| there.rows == here[period].rows);
             let there = there.with_context(|| format!("the rows of {period} did not arrive as they were sent"))?;
-            records.push((period, Record { writer: writer.clone(), sent: here[period].checksum.clone(), there }));
+            let span = rows.periods.span(period).unwrap_or(Grain::All.bucket(Hour(0)));
+            records.push((period, Record { writer: writer.clone(), span, sent: here[period].checksum.clone(), there }));
         }
         record::delete(&mut transaction, name, &written)?;
         record::insert(&mut transaction, name, &records)?;
@@ -123,7 +125,7 @@ fn contents(db: &Connection, rows: &Rows, table: &Table) -> Result<ByPeriod<Cont
 
 fn insert(db: &Connection, rows: &Rows, table: &Table, condition: &str, server: &mut Transaction) -> Result<()> {
     let names = table.columns.iter().map(|column| identifier(&column.name)).join(", ");
-    let texts = table.columns.iter().map(|column| column.as_text(rows.zone)).join(", ");
+    let texts = table.columns.iter().map(|column| column.as_text(rows)).join(", ");
     let mut inserter = Inserter::new(server, format!("INSERT INTO {} ({names}) VALUES ", identifier(&table.name)));
     rows.stream(db, &texts, condition, |row| inserter.add(row).context(REFUSED))?;
     inserter.send().context(REFUSED)

@@ -36,7 +36,7 @@ pub fn of_file(input: &Input, path: &Path, is_log: bool, tally: &Tally, days: Op
         (Some(month), Some(days)) => month.overlap(days),
         (None, None) => {
             // A log is named for the day on which it was rotated, at whatever hour.
-            let by_name = period_in(&input.name).filter(|_| !is_log);
+            let by_name = period_in(&input.name).filter(|&period| !is_log && !is_day_of_saving(period, rows));
             let periods = [period_in(&partition_values(path)), by_name].into_iter().flatten();
             periods.filter(|&period| fits(period, rows)).map(Period::span).next()
         }
@@ -90,6 +90,11 @@ fn fits(period: Period, rows: Option<Claim>) -> bool {
         (_, Some(rows)) => rows.overlap(named).is_some(),
         (grain, None) => grain == Grain::Day,
     }
+}
+
+/// A file that has the rows of earlier days too is named for the day on which it was saved, at whatever hour.
+fn is_day_of_saving(period: Period, rows: Option<Claim>) -> bool {
+    period.grain == Grain::Day && rows.is_some_and(|rows| rows.interval.start.hour() < period.start.plus(-24))
 }
 
 /// The values of the `column=value` folders that hold the file.

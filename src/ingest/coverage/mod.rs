@@ -1,6 +1,7 @@
 //! Works out a cube's [`Coverage`] from what its loads claim and from its rows. docs/coverage.md has the rules.
 
 pub mod claim;
+mod lacking;
 mod silence;
 mod times;
 
@@ -14,7 +15,7 @@ use self::claim::{Basis, Claim};
 use self::silence::{DAYS_AROUND, FARTHEST_DAYS, LONGEST_HOLIDAY, SHORTEST_FAR_DAYS};
 use self::times::{CodedRows, Times};
 use super::cube::Updated;
-use super::ods::ledger::Ledger;
+use super::ods::ledger::{Ledger, Load};
 use crate::calendar::{Coverage, Grain, Interval, MICROS_PER_SECOND, Moment, Span};
 use crate::cube::Layout;
 use crate::warehouse::catalog::StoredSubject;
@@ -36,17 +37,25 @@ pub fn of_updated(
     cube: &Updated,
     ledgers: &HashMap<String, Ledger>,
 ) -> Result<Coverage> {
-    let is_sparse = stored.subject.cubes[&cube.name].sparse;
+    let loads = cube.subjects_read.iter().flat_map(|subject| &ledgers[subject].loads).collect_vec();
     // Orders that were pulled a minute ago say nothing of a log that ends at noon.
-    let only = cube.sources_read.as_ref().filter(|_| !is_sparse);
-    let loads = cube.subjects_read.iter().flat_map(|subject| &ledgers[subject].loads);
-    let loads = loads.filter(|load| only.is_none_or(|sources| sources.contains(&load.source))).collect_vec();
+    let is_read = |load: &&Load| cube.sources_read.as_ref().is_some_and(|sources| sources.contains(&load.source));
+    let own = loads.iter().copied().filter(is_read).collect_vec();
+    let is_sparse = stored.subject.cubes[&cube.name].sparse;
+    let has_no_own = cube.sources_read.is_none() || is_sparse && own.iter().all(|load| load.claims.is_empty());
+    let loads = if has_no_own { &loads } else { &own };
     let read_at = loads.iter().map(|load| load.loaded_at.and_utc()).max().unwrap_or(stored.ingested_at);
     let claims = loads.iter().flat_map(|load| &load.claims).copied().collect();
     let sources = Sources { claims, read_at: Moment::of_instant(read_at, stored.timezone) };
-    let coded = CodedRows { db, table: Layout::new(&stored.subject, &cube.name).coded_table() };
+    let layout = Layout::new(&stored.subject, &cube.name);
+    let coded = CodedRows { db, table: layout.coded_table(), days_table: layout.days_table() };
     let days = &cube.built.days_with_rows;
-    if is_sparse { of_sparse_cube(&coded, days, &sources) } else { of_cube(&coded, days, &sources) }
+    if is_sparse {
+        return of_sparse_cube(&coded, days, &sources);
+    }
+    let coverage = of_cube(&coded, days, &sources)?;
+    let lacking = lacking::times_without_a_source(&coverage, &own);
+    Ok(coverage.lacking_a_source(lacking))
 }
 
 /// `days` are the runs of days with rows, in order.
@@ -118,7 +127,10 @@ fn claimed(coded: &CodedRows, rows: Interval, days: &[Span], claims: &[Claim]) -
         let long = silence::between(days).filter(|silence| silence.hours() >= 24 * least_days);
         long.map(|silence| coded.silence_around(silence)).collect::<Result<Vec<_>>>()
     };
-    let by_rows = Interval::subtract(&on(Basis::Rows), &lasting(silence::far_days(days))?);
+    let beside_strays = silence::beside_strays(days, &coded.rows_by_day()?, claims);
+    let beside_strays: Vec<_> = beside_strays.into_iter().map(|days| coded.silence_around(days)).try_collect()?;
+    let far = Interval::merge(lasting(silence::far_days(days))?.into_iter().chain(beside_strays));
+    let by_rows = Interval::subtract(&on(Basis::Rows), &far);
     let by_pulls = Interval::subtract(&on(Basis::Pull), &lasting(FARTHEST_DAYS)?);
     Ok(by_rows.into_iter().filter_map(|it| it.overlap(rows)).chain(by_pulls).chain(on(Basis::Name)).collect())
 }

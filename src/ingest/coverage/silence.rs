@@ -1,5 +1,7 @@
 //! Tells a time in which nothing happened from one whose rows are missing, by what is usual in the cube.
 
+use std::collections::BTreeMap;
+
 use itertools::Itertools;
 
 use super::claim::{Basis, Claim};
@@ -33,6 +35,27 @@ pub fn far_days(days: &[Span]) -> i32 {
     steps.pop();
     steps.retain(|&step| step < FARTHEST_DAYS);
     (10 * steps.iter().sum::<i32>() / steps.len().max(1) as i32).clamp(SHORTEST_FAR_DAYS, FARTHEST_DAYS)
+}
+
+/// The silences that part a file's first or last rows from its others, where those are a tenth of a usual day's or fewer.
+/// A weekend is not such a silence, as the cube has one every week.
+pub fn beside_strays(days: &[Span], rows_by_day: &BTreeMap<i32, u64>, claims: &[Claim]) -> Vec<Span> {
+    let Some(usual) = rows_by_day.values().sorted().nth(rows_by_day.len() / 2) else { return Vec::new() };
+    let files = claims.iter().filter(|claim| claim.basis == Basis::Rows).map(|it| Grain::Day.widen(it.interval.span()));
+    let (starts, ends): (Vec<_>, Vec<_>) = files.map(|file| (file.start, file.end)).unzip();
+    let are_few =
+        |run: Span| rows_by_day.range(run.start.day()..run.end.day()).map(|(_, rows)| rows).sum::<u64>() * 10 <= *usual;
+    let mut silences = Vec::new();
+    for (&earlier, &later) in days.iter().tuple_windows() {
+        let silence = Span { start: earlier.end, end: later.start };
+        let is_beside_stray =
+            starts.contains(&earlier.start) && are_few(earlier) || ends.contains(&later.end) && are_few(later);
+        let as_long = || between(days).filter(|other| other.hours() >= silence.hours()).count();
+        if is_beside_stray && as_long() <= 2 {
+            silences.push(silence);
+        }
+    }
+    silences
 }
 
 /// The whole days in `holes` that come just before a file of two weeks or more, which itself has a silence as long.

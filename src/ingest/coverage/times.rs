@@ -1,6 +1,6 @@
 //! What working out a coverage reads of a cube's coded rows.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::{Context, Result};
 use duckdb::Connection;
@@ -19,6 +19,7 @@ const SLOT: i64 = 24 * MICROS_PER_HOUR / SLOTS_A_DAY;
 pub struct CodedRows<'a> {
     pub db: &'a Connection,
     pub table: String,
+    pub days_table: String,
 }
 
 /// The times of some days' rows, in order.
@@ -30,6 +31,11 @@ impl CodedRows<'_> {
         let query = format!("SELECT min(time), max(time) FROM {}", self.table);
         let ends = self.db.query_row(&query, [], |row| Ok(Option::zip(row.get(0)?, row.get(1)?)))?;
         Ok(ends.map(|(first, last)| Interval::of_rows(Moment(first), Moment(last))))
+    }
+
+    pub fn rows_by_day(&self) -> Result<BTreeMap<i32, u64>> {
+        let mut days = self.db.prepare(&format!("SELECT day, rows FROM {}", self.days_table))?;
+        Ok(days.query_map([], |row| <(i32, u64)>::try_from(row))?.try_collect()?)
     }
 
     /// Whether any row has a time of day.

@@ -102,7 +102,10 @@ impl Shift {
         // Dates and Spark's cubes don't tell how much of the earlier day had passed by this time.
         let can_cut = cube.coverage.has_hours() && cube.subject.precomputed.is_none();
         let is_known = elapsed == asked || can_cut || elapsed.whole_days().map(Interval::from) == Some(elapsed);
-        (is_known && [elapsed, earlier].iter().all(|it| cube.coverage.of(*it) == Loaded::Whole)).then_some(earlier)
+        // Nothing compares with an hour that the clocks skipped.
+        let is_skipped = |it: Interval| it.span().hours() == 1 && it.start.hour().is_skipped_in(cube.timezone());
+        (is_known && !is_skipped(earlier) && [elapsed, earlier].iter().all(|it| cube.coverage.of(*it) == Loaded::Whole))
+            .then_some(earlier)
     }
 
     /// Months differ in length, so all weeks move as far as the range's start does, and stay within the earlier range.

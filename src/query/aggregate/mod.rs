@@ -132,6 +132,10 @@ impl Aggregation {
         named.map(|name| layout.field(name)).chain(measured).chain(self.selection.predicate.fields()).collect()
     }
 
+    pub(super) fn compares(&self) -> bool {
+        self.compare.is_some()
+    }
+
     pub fn run(&self, snapshot: &Snapshot, limits: Limits) -> Result<Answer, Refusal> {
         let cube = snapshot.cube(&self.selection.cube)?;
         let filters = self.selection.predicate.coded(cube)?;

@@ -71,6 +71,9 @@ pub fn funnel<'a>(
     on_all: &Predicate,
     steps: &[Predicate],
 ) -> Shaped {
+    if cube.coverage.of(rows_of(&asked.steps[0]).span) == Loaded::Nothing {
+        return Ok((Vec::new(), 0));
+    }
     let engine = &cube.loaded.engine;
     let on_its_own = |(step, own): (&Step, &Predicate)| {
         let Rows { id, span, deadline, .. } = rows_of(step);

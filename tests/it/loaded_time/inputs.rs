@@ -142,3 +142,53 @@ fn a_cube_of_dates_has_whole_days_and_no_hours() {
     let ads = crate::ads::with_ads().serve_owning();
     assert_eq!(ads.get("/api/v1/query?cube=ads&period=2019-07-01&grain=hour").status, 400);
 }
+
+#[test]
+fn a_stray_row_weeks_before_a_busy_file_covers_no_day_between() {
+    let sandbox = shop_with(every(60, "2024-04-01 00:00", "2024-04-30 23:00").chain([at("2024-03-15 09:00")]));
+    let server = sandbox.serve();
+    assert_eq!(server.api("shop/total?period=2024-03-20")["totals"]["sales"], json!(null));
+    assert_eq!(server.api("shop/total?period=2024-03")["totals"]["sales"], 1);
+    let funnel = "funnel?cube=shop&step=hour_of_day%3D1&step=hour_of_day%3D2&period=";
+    assert_eq!(column(&server.api(&format!("{funnel}2024-03-20")), "entities"), json!([]));
+    assert_eq!(column(&server.api(&format!("{funnel}2024-04-20")), "entities"), json!([1, 1]));
+}
+
+#[test]
+fn a_dump_of_many_days_does_not_finish_the_day_that_it_is_named_for() {
+    let sandbox = shop();
+    write_sales(&sandbox, "sales_20240310.csv", every(60, "2024-03-01 00:00", "2024-03-10 12:00"));
+    ingest(&sandbox, &[]);
+    let totals = &sandbox.serve().api("shop/total?period=2024-03-10&compare=previous")["totals"];
+    assert_eq!(*totals, json!({"sales": 13, "sales_previous": 13}));
+}
+
+#[test]
+fn nothing_compares_with_an_hour_that_the_clocks_skipped() {
+    let sandbox = shop();
+    let times =
+        every(10, "2024-03-30 00:00", "2024-03-31 01:50").chain(every(10, "2024-03-31 03:00", "2024-03-31 06:00"));
+    write_sales(&sandbox, "sales.csv", times);
+    ingest(&sandbox, &["--timezone", "Europe/Berlin"]);
+    let totals = &sandbox.serve().api("shop/total?period=2024-03-31T03&compare=previous")["totals"];
+    assert_eq!(*totals, json!({"sales": 6, "sales_previous": null}));
+}
+
+#[test]
+fn a_cube_is_whole_only_as_far_as_all_its_sources_reach() {
+    let sandbox = Sandbox::new();
+    let order = |(id, time)| format!("{id},1,{time},5\n");
+    let orders: String = every(60, "2020-06-01 00:00", "2020-06-20 23:00").enumerate().map(order).collect();
+    sandbox.write("in/order_info.csv", format!("id,user_id,create_time,total_amount\n{orders}"));
+    let start = |time: chrono::NaiveDateTime| {
+        format!("{{\"mid\": \"a\", \"en\": \"start\", \"t\": {}}}\n", time.and_utc().timestamp())
+    };
+    sandbox.write("in/app.log", every(60, "2020-06-01 00:00", "2020-06-30 23:00").map(start).collect::<String>());
+    sandbox.ok(&["ingest", "mall", "in", "--timezone", "UTC"]);
+    let server = sandbox.serve();
+    let buyers = |day: &str| server.api(&format!("query?cube=mall_users&measures=buyers&period={day}&compare=week"));
+    let (both, log_alone) = (buyers("2020-06-15"), buyers("2020-06-25"));
+    assert_eq!((&both["meta"]["partial"], &both["totals"]["buyers_previous"]), (&json!([]), &json!(1)));
+    assert_eq!(log_alone["meta"]["partial"], json!(["2020-06-25"]));
+    assert_eq!(log_alone["totals"]["buyers_previous"], json!(null));
+}

@@ -245,3 +245,66 @@ fn new_tables_have_a_primary_key() {
         assert_eq!(bi.rows(keys), ["_tallycube_exports", "visit_dws"]);
     }
 }
+
+/// A sale at each noon of these days of 2024, counted from 1 January.
+fn with_sales(files: &[(&str, std::ops::Range<u64>)]) -> Site {
+    let mut site = Site::visits();
+    let measures = "[cubes.sales.measures]\nsales = { count = true }\nnew = { distinct = \"customer\", new = true }";
+    let report = "[reports.sales]\ncube = \"sales\"\nmeasures = [\"sales\"]\n[cubes.sales]\nentity = \"customer\"";
+    site.define_sales(&[("[cubes.sales.measures]", measures), ("[cubes.sales]", report)]);
+    for (name, days) in files {
+        let day = |number| chrono::NaiveDate::from_ymd_opt(2024, 1, 1).unwrap() + chrono::Days::new(number);
+        let rows = days.clone().map(|number| format!("{} 12:00,a,1\n", day(number)));
+        site.write(name, format!("at,customer,amount\n{}", rows.collect::<String>()));
+        site.ingest(&[name]);
+    }
+    site
+}
+
+#[test]
+#[ignore = "needs MariaDB: make test-all"]
+fn a_report_keeps_the_periods_that_it_knew_better_before() {
+    let mut bi = Database::create("bi_rolling");
+    let url = bi.url();
+    let export = |site: &Site, table: &str, flags: &str| {
+        let url = format!("{url}/{table}");
+        site.ok(&["export", "sales/sales", &url].into_iter().chain(flags.split(' ')).collect::<Vec<_>>())
+    };
+    let site = with_sales(&[("a.csv", 0..20), ("b.csv", 20..24)]);
+    for last_day in [10, 16, 20] {
+        export(&site, "weeks", &format!("--grain week --last 10d --to 2024-01-{last_day}"));
+    }
+    assert_eq!(bi.rows("SELECT period, sales FROM weeks"), ["2024-W01|7", "2024-W02|7", "2024-W03|6"]);
+
+    // A warehouse that starts later takes old customers for new ones.
+    export(&site, "days", "--grain day --measures new");
+    let later = with_sales(&[("sales_2024-01.csv", 4..24)]);
+    assert_contains(&export(&later, "days", "--grain day --measures new"), &["Passed over 2024-01-05"]);
+    assert_eq!(bi.rows("SELECT SUM(new) FROM days"), ["1"]);
+
+    rollback(&site.db()).unwrap();
+    assert_contains(&export(&site, "days", "--grain day --measures new --last 2d"), &["4 emptied"]);
+}
+
+#[test]
+#[ignore = "needs MariaDB: make test-all"]
+fn weeks_that_only_a_name_claims_are_not_emptied() {
+    let mut bi = Database::create("bi_missed");
+    export(&with_sales(&[("sales.csv", 0..31)]), "sales_dwd", &bi.url(), false).unwrap();
+    let broken_off = with_sales(&[("sales_2024-01.csv", 0..10), ("sales_2024-02.csv", 31..60)]);
+    assert_contains(&export(&broken_off, "sales_dwd", &bi.url(), false).unwrap().to_string(), &["21 passed over"]);
+    assert_eq!(bi.rows("SELECT COUNT(*) FROM sales_dwd"), ["60"]);
+}
+
+#[test]
+#[ignore = "needs MariaDB: make test-all"]
+fn both_passes_of_an_hour_keep_their_instants() {
+    let (mut site, mut bi) = (Site::visits(), Database::create("bi_clocks"));
+    site.define_sales(&[("UTC", "Europe/Berlin")]);
+    site.write("schema/lines.sql", r#"SELECT "at", customer, _utc_offset_at FROM lines"#);
+    site.write("sales.csv", "at,customer,amount\n2024-10-27T00:30:00Z,a,1\n2024-10-27T01:30:00Z,b,1\n");
+    site.ingest(&["sales.csv"]);
+    bi.run("CREATE TABLE sales_dwd (at TIMESTAMP NULL, customer TEXT)");
+    export(&site, "sales_dwd", &bi.url(), true).unwrap();
+    assert_eq!(bi.rows("SELECT UNIX_TIMESTAMP(at), customer FROM sales_dwd"), ["1729989000|a", "1729992600|b"]);
+}
