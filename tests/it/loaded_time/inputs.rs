@@ -149,7 +149,7 @@ fn a_stray_row_weeks_before_a_busy_file_covers_no_day_between() {
     let server = sandbox.serve();
     assert_eq!(server.api("shop/total?period=2024-03-20")["totals"]["sales"], json!(null));
     assert_eq!(server.api("shop/total?period=2024-03")["totals"]["sales"], 1);
-    let funnel = "funnel?cube=shop&step=hour_of_day%3D1&step=hour_of_day%3D2&period=";
+    let funnel = "funnel?cube=shop&steps=hour_of_day=1&steps=hour_of_day=2&period=";
     assert_eq!(column(&server.api(&format!("{funnel}2024-03-20")), "entities"), json!([]));
     assert_eq!(column(&server.api(&format!("{funnel}2024-04-20")), "entities"), json!([1, 1]));
 }
