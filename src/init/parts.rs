@@ -7,9 +7,13 @@ use itertools::Itertools;
 
 use super::draft::Field;
 use super::roles::Role;
+use crate::source::heading::Kind;
 use crate::warehouse::sql::{identifier, literal};
 
 const CURRENCY_NAMES: &str = "currency ccy curr 币种 币别 货币";
+/// A column of these is a currency, whatever its name.
+const CURRENCY_CODES: &str = "AED AUD BRL CAD CHF CNH CNY CZK DKK EUR GBP HKD HUF IDR INR JPY KRW MOP MXN MYR NOK NZD \
+    PHP PLN RMB RUB SAR SEK SGD THB TRY TWD USD VND ZAR";
 /// An amount with one of these in its name has one currency in every row.
 const ONE_CURRENCY: &str = "usd eur gbp cny rmb jpy hkd base home converted 本位币 本币 人民币 美元 折合";
 const MOST_CURRENCIES: usize = 12;
@@ -58,13 +62,19 @@ pub fn mixed_currency<'a>(amount: &Field, fields: &'a [Field<'a>]) -> Option<&'a
     let words = |field: &Field| field.column.name.to_snake_case().split('_').map(str::to_owned).collect_vec();
     let (name, own_words) = (&amount.column.name, words(amount));
     let has = |word: &str| own_words.iter().any(|own| own == word) || !word.is_ascii() && name.contains(word);
-    let is_currency = |it: &&Field| it.role == Role::Dimension && it.column.heading.has(CURRENCY_NAMES);
+    let has_codes = |it: &Field| {
+        let mut labels = it.column.labels().peekable();
+        labels.peek().is_some() && labels.all(|(label, _)| CURRENCY_CODES.split(' ').contains(&label))
+    };
+    let is_currency =
+        |it: &&Field| it.role == Role::Dimension && (it.column.heading.has(CURRENCY_NAMES) || has_codes(it));
     let closeness = |it: &&Field| {
         let shared = words(it).iter().filter(|word| has(word)).count();
         (Reverse(shared), it.column.name.chars().count())
     };
     let currency = fields.iter().filter(is_currency).min_by_key(closeness)?;
-    let is_of_one = !amount.column.is_money() || ONE_CURRENCY.split(' ').any(has);
+    let may_be_money = amount.column.is_money() || amount.column.heading.kind == Kind::Unknown;
+    let is_of_one = !may_be_money || ONE_CURRENCY.split(' ').any(has);
     (!is_of_one && currency.column.labels().count() > 1).then_some(currency)
 }
 

@@ -9,9 +9,10 @@ use super::entry::{Entry, Field};
 use super::escapes::unescaped;
 use super::geoip::Place;
 use super::relays::Relays;
+use super::unread_clients::UnreadClients;
 use super::{LogOptions, urls};
 
-/// The first tells a line from others, and has no name.
+/// The first is the line as it was logged, and has no name.
 pub const NAMES: [&str; 22] = [
     "",
     "remote_addr",
@@ -47,21 +48,17 @@ pub struct Columns {
     places: Remembered<Result<Place>>,
     nowhere: Place,
     pub relays: Relays,
+    pub unread_clients: UnreadClients,
 }
 
 impl Columns {
     /// In the order of [`NAMES`].
-    pub fn fill(
-        &mut self,
-        record: &mut StringRecord,
-        identity: &str,
-        entry: &Entry,
-        options: &LogOptions,
-    ) -> Result<()> {
+    pub fn fill(&mut self, record: &mut StringRecord, line: &str, entry: &Entry, options: &LogOptions) -> Result<()> {
         let (method, target, protocol) = entry.request();
         let (target, referrer) = (unescaped(&target), unescaped(entry[Field::Referrer]));
         let client = options.proxies.client(entry[Field::Peer], entry[Field::Forwarded]);
         self.relays.add(&client, entry[Field::Forwarded], &options.proxies);
+        self.unread_clients.add(&client, line, entry, options);
         let header = unescaped(entry[Field::Agent]);
         let agent = self.agents.get(&header, Agent::parse);
         let host = match entry[Field::Host] {
@@ -74,7 +71,7 @@ impl Columns {
         };
         let microseconds = entry.microseconds().map(|it| it.to_string()).unwrap_or_default();
         let values: [&str; NAMES.len()] = [
-            identity,
+            line,
             &client,
             entry[Field::User],
             entry[Field::Time],

@@ -36,12 +36,6 @@ struct Head<'a> {
     rest: &'a str,
 }
 
-/// The text that tells a line from others, in any format. Where the line has a time and then a request as the common
-/// format does, it ends with that request, and so is the same however much more has been written.
-pub fn identity(line: &str) -> &str {
-    &line[..line.len() - Head::of(line).map_or(0, |head| head.rest.len())]
-}
-
 impl Combined {
     /// The format of a log that starts with `line`, if that fits at all.
     pub fn like(line: &str, proxies: &TrustedProxies) -> Combined {
@@ -61,7 +55,6 @@ impl Combined {
         // No server writes a comma there. It is a damaged line, and no reason to ask for the decimal mark.
         let (size, rest) = Some(word(rest)).filter(|(size, _)| !size.contains(','))?;
         let mut entry = Entry::default();
-        entry.identity = Some(&line[..line.len() - head.rest.len()]);
         entry.offer(Field::Time, head.time);
         entry.offer(Field::Request, head.request);
         entry.offer(Field::Status, status);

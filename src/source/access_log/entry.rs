@@ -67,9 +67,7 @@ pub type Decoded = Vec<(Field, String)>;
 #[derive(Default)]
 pub struct Entry<'a> {
     values: [&'a str; Field::Microseconds as usize + 1],
-    /// The line's [`identity`](super::combined::identity), if the parser came by it.
-    pub identity: Option<&'a str>,
-    /// Whether nothing that is read, and no part of the identity, can still follow.
+    /// Whether nothing that is read can still follow.
     pub is_whole: bool,
     /// What follows the fields that the line's format knows.
     pub unread: &'a str,

@@ -16,6 +16,7 @@ mod lines;
 mod relays;
 mod template;
 mod trailing;
+mod unread_clients;
 mod urls;
 mod w3c;
 
@@ -74,11 +75,7 @@ pub(super) fn read(input: &Input, mut text: Text, options: &LogOptions, take: &m
         fit.count(&line, raw.number);
         record.clear();
         match &line {
-            Line::Request(entry) => {
-                let identity = entry.identity.filter(|_| docker.is_none());
-                let identity = identity.unwrap_or_else(|| combined::identity(&raw.text));
-                columns.fill(&mut record.texts, identity, entry, options)?;
-            }
+            Line::Request(entry) => columns.fill(&mut record.texts, &raw.text, entry, options)?,
             Line::Misfit => record.texts.push_field(&raw.text),
             Line::Directive | Line::Message => continue,
         }
@@ -87,6 +84,7 @@ pub(super) fn read(input: &Input, mut text: Text, options: &LogOptions, take: &m
     if !is_resumed {
         fit.check(options)?;
         columns.relays.check()?;
+        columns.unread_clients.check()?;
     }
     Ok((is_resumed || fit.requests > 0).then_some(whole_lines))
 }

@@ -4,7 +4,6 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use super::combined::identity;
 use super::entry::{Entry, Field, VARIABLES, missing_part};
 
 static NGINX_VARIABLE: LazyLock<Regex> = LazyLock::new(|| pattern(r"\$\{([A-Za-z0-9_]+)\}|\$([A-Za-z0-9_]+)"));
@@ -68,9 +67,7 @@ impl Template {
         // A load balancer logs the whole URL.
         let target = entry[Field::Request].split(' ').nth(1).filter(|target| target.starts_with("http"));
         entry.offer(Field::Host, target.and_then(|url| url.split('/').nth(2)).unwrap_or_default());
-        let identity = identity(line);
-        entry.identity = Some(identity);
-        entry.is_whole = self.ends_in_a_quote && identity.len() < line.len();
+        entry.is_whole = self.ends_in_a_quote;
         Some(entry)
     }
 }

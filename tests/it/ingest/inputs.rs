@@ -258,6 +258,14 @@ fn logs_that_diverge_are_separate_whatever_health_checks_they_share() {
 }
 
 #[test]
+fn lines_that_differ_only_after_their_request_are_different_lines() {
+    let site = weblog();
+    site.write("logs/https.log", requests(0..100));
+    site.write("logs/http.log", (0..100).step_by(3).map(|at| requests(at..at + 1).replace(" 200 ", " 301 ")).join(""));
+    assert_eq!(stored(&site, &["logs"]), 134);
+}
+
+#[test]
 fn a_log_is_read_on_from_its_last_position() {
     let site = weblog();
     site.write("logs/access.log", requests(0..300));

@@ -22,7 +22,7 @@ fn a_log_whose_addresses_were_masked_needs_a_choice() {
         site.write("access.log", log(100, 1));
         site.ingest(&["access.log"]);
         site.write("access.log", log(110, 256));
-        site.refuses(&["access.log"], &["what it held before", "at the same times", "--on-overlap replace"]);
+        site.refuses(&["access.log"], &["access.log held before", "at the same times", "--on-overlap replace"]);
         site.request.options.on_overlap = Some(choice);
         assert_eq!(stored(&site, &["access.log"]), 110);
         assert_eq!(site.rows("SELECT DISTINCT ip FROM weblog_dwd"), ["192.0.2.0"]);
@@ -66,4 +66,31 @@ fn tables_on_one_schedule_are_separate() {
     site.write("in/south.csv", sales(1, (0..50).map(|number| number * 10)).replace(",1\n", ",2\n"));
     site.write("in/west.csv", sales(1, irregular(50)).replace(",1\n", ",3\n"));
     assert_eq!(stored(&site, &["in"]), 150);
+}
+
+/// The figure of each of three customers, on each of these days of July.
+fn daily(days: std::ops::RangeInclusive<u32>, amount: u32) -> String {
+    let rows = days.cartesian_product(1..=3).map(|(day, customer)| format!("2019-07-{day:02},c{customer},{amount}\n"));
+    format!("at,customer,amount\n{}", rows.format(""))
+}
+
+#[test]
+fn daily_figures_that_come_again_with_other_numbers_need_a_choice() {
+    let mut site = Site::sales();
+    let rows_and_sum = |site: &Site| site.rows("SELECT count(*), sum(amount)::BIGINT FROM sales_dwd");
+    site.write("in/sales.csv", daily(1..=10, 1));
+    site.ingest(&["in"]);
+    std::fs::remove_file(site.path("in/sales.csv")).unwrap();
+    site.write("in/corrected.csv", daily(1..=10, 2));
+    site.refuses(&["in"], &["corrected.csv", "but for their numbers", "is gone"]);
+    site.request.options.on_overlap = Some(OnOverlap::Replace);
+    site.ingest(&["in"]);
+    assert_eq!(rows_and_sum(&site), ["30|60"]);
+
+    site.request.options.on_overlap = None;
+    site.write("in/later.csv", daily(10..=20, 3));
+    site.refuses(&["in"], &["later.csv", "meet on a day", "--on-overlap merge"]);
+    site.request.options.on_overlap = Some(OnOverlap::Merge);
+    site.ingest(&["in"]);
+    assert_eq!(rows_and_sum(&site), ["60|153"]);
 }

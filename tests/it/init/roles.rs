@@ -146,6 +146,7 @@ fn no_measure_adds_up_several_currencies() {
     assert_eq!(main_figure(&sandbox, "t").1, 117.0);
     for (header, rows, measure, figure) in [
         ("Amount,Currency", ["3900,JPY", "11,USD", "80,USD"], "total_amount_usd", 91.0),
+        ("Betrag,Währung", ["3900.5,JPY", "11.5,USD", "80.5,USD"], "total_betrag_usd", 92.0),
         ("Qty,Price,Currency", ["1,3900,JPY", "2,11,USD", "1,80,USD"], "revenue_usd", 102.0),
         ("原币金额,币种,本位币金额", ["900,日元,45", "10,美元,70", "1,美元,7"], "total_本位币金额", 122.0),
     ] {

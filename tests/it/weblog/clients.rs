@@ -139,3 +139,24 @@ fn a_cdn_is_not_taken_for_the_only_visitor() {
         }
     }
 }
+
+#[test]
+fn clients_in_a_place_that_no_format_has_need_the_format() {
+    let shapes =
+        [(" - - ", " - CLIENT "), (" - - ", " (CLIENT) - - "), ("\n", "\"CLIENT\"\n"), ("\n", " XFF:CLIENT\n")];
+    for (place, with_client) in shapes {
+        let site = site("UTC");
+        let request = |client| {
+            let plain = line("10.0.0.9", "2024-03-01 09:00:00", "/", 200, 1);
+            plain.replacen(place, &with_client.replace("CLIENT", &format!("203.0.113.{client}")), 1)
+        };
+        site.write("access.log", (1..=3).map(request).join(""));
+        site.refuses(&["access.log"], &["10.0.0.9", "203.0.113.1", "--log-format"]);
+    }
+
+    // An intranet's own clients may ask about any address.
+    let site = site("UTC");
+    let request = |number| line("10.0.0.9", "2024-03-01 09:00:00", &format!("/whois?ip=203.0.113.{number}"), 200, 1);
+    site.write("access.log", (1..=3).map(request).join(""));
+    assert_eq!(site.ingest(&["access.log"]).sources[0].stored, 3);
+}

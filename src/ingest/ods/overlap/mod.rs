@@ -132,8 +132,10 @@ impl Judge<'_> {
             return Ok(OnOverlap::Replace);
         }
         let choice = self.rows.run.options.on_overlap.ok_or_else(|| {
-            let [new, other] = [new, other].map(|party| self.parties[party].shown.as_str());
-            let other = if other == new { "what it held before" } else { other };
+            // Rotation may have given a stored log's name to another since.
+            let is_stored_log = self.rows.source.is_log() && !self.parties[other].is_new;
+            let [new, other] = [new, other].map(|party| &self.parties[party].shown);
+            let other = if is_stored_log { &format!("what {other} held before") } else { other };
             anyhow!(
                 "{new} and {other} {doubt}, and the rows have no key that says whether they are the same. Give \
                  --on-overlap replace if the first takes the place of the second, --on-overlap merge to count the \

@@ -7,10 +7,11 @@ use anyhow::Result;
 use chrono::NaiveDateTime;
 use itertools::Itertools;
 
-use super::{Judge, compared};
+use super::{Judge, Party, compared};
 use crate::ingest::OnOverlap;
 use crate::ingest::ods::ledger::{Relation, is_file};
-use crate::ingest::ods::rows::{OdsRows, on_days};
+use crate::ingest::ods::rows::{OdsRows, hash_of, on_days};
+use crate::model::ColumnType;
 use crate::warehouse::sql::identifier;
 
 /// How many of an input's first times are looked for in the others.
@@ -44,6 +45,11 @@ pub fn judge(judge: &mut Judge) -> Result<()> {
     }
     if judge.rows.source.is_log() {
         return Ok(());
+    }
+    for (old, new, doubt) in with_the_same_labels(judge)? {
+        if is_open(judge, old, new) {
+            settle(judge, old, new, doubt)?;
+        }
     }
     // Times that follow a schedule prove nothing, unless a file of the same name has gone.
     let parties = judge.parties;
@@ -111,6 +117,50 @@ fn with_the_same_times(judge: &Judge) -> Result<Vec<Suspects>> {
     let suspects =
         |row: &duckdb::Row| Ok(Suspects { old: row.get(0)?, new: row.get(1)?, first: row.get(2)?, last: row.get(3)? });
     Ok(judge.rows.db.prepare(&query)?.query_map([], suspects)?.try_collect()?)
+}
+
+/// The pairs of tables whose rows of whole days differ only in their numbers. Two shops' daily figures do that too, so
+/// it counts only if the older file has gone, or ends on the day on which the other begins.
+fn with_the_same_labels(judge: &Judge) -> Result<Vec<(usize, usize, &'static str)>> {
+    let OdsRows { db, table, time, source, comparable, .. } = judge.rows;
+    let days = compared::shared_days(judge.rows)?;
+    if days.is_empty() {
+        return Ok(Vec::new());
+    }
+    let is_gone = |party: &Party| !party.is_new && is_file(&party.input) && !Path::new(&party.input).exists();
+    let gone = judge.parties.iter().positions(is_gone).map(|party| format!(", {party}")).join("");
+    let is_label = |name: &&String| !matches!(source.columns[*name].kind, ColumnType::Integer | ColumnType::Decimal);
+    let query = format!(
+        "WITH days AS MATERIALIZED (
+             SELECT _party, {time}::DATE AS _day, count(*) AS _rows, sum(hash({})) AS _labels
+             FROM {table} JOIN _parties USING (_load) WHERE {} GROUP BY ALL),
+         extents AS (
+             SELECT _party, min(_time)::DATE AS _first, max(_time)::DATE AS _last, count(*) AS _all_rows
+             FROM _compared WHERE _party IN (SELECT _party FROM days) GROUP BY _party),
+         dated AS MATERIALIZED (FROM days JOIN extents USING (_party))
+         SELECT old._party, new._party, true
+         FROM (FROM dated WHERE _party IN (-1{gone})) AS old JOIN dated AS new USING (_day, _rows, _labels)
+         WHERE old._party < new._party GROUP BY old._party, new._party HAVING sum(_rows) * 2 > min(old._all_rows)
+         UNION ALL
+         SELECT least(one._party, other._party), greatest(one._party, other._party), false
+         FROM (FROM dated WHERE _first < _day AND _day = _last) AS one
+         JOIN (FROM dated WHERE _first = _day AND _day < _last) AS other USING (_day, _rows, _labels)
+         ORDER BY ALL",
+        hash_of(comparable.iter().copied().filter(is_label)),
+        on_days(time, Some(&days))
+    );
+    let mut pairs = Vec::new();
+    for pair in db.prepare(&query)?.query_map([], |row| <(usize, usize, bool)>::try_from(row))? {
+        let (old, new, is_gone) = pair?;
+        let doubt = match is_gone {
+            true => "have the same rows but for their numbers, while the second is gone",
+            false => "meet on a day that both have, with the same rows but for their numbers",
+        };
+        pairs.extend(
+            (judge.parties[old].partition_values == judge.parties[new].partition_values).then_some((old, new, doubt)),
+        );
+    }
+    Ok(pairs)
 }
 
 fn are_the_same_events(judge: &Judge, suspects: &Suspects) -> Result<bool> {
