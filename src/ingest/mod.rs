@@ -95,8 +95,8 @@ fn build_and_publish(
     );
 
     if subject.sources.values().any(|source| source.format == Some(TextFormat::AccessLog)) {
-        // A log's texts repeat, so dictionaries store them about as well. Trying FSST on each costs a seventh of the ingest.
-        db.execute_batch("SET disabled_compression_methods = 'fsst'")?;
+        // A log's values repeat, and not in runs, so dictionaries do about as well. Trying these costs a sixth of the ingest.
+        db.execute_batch("SET disabled_compression_methods = 'fsst,rle'")?;
     }
     let progress = progress_bar()?;
     // Compared as text, since the order of the columns counts too.
@@ -123,7 +123,7 @@ fn build_and_publish(
     let coverage = before.map(|before| before.coverage.clone()).unwrap_or_default();
     let now = StoredSubject { definition, subject, timezone, ingested_at: Utc::now(), coverage, precomputed: None };
     if loaded.has_changes {
-        draft.start_syncing();
+        draft.start_syncing()?;
     }
     let (cubes, have_cubes_changed) = update_cubes(&draft.db, now, stored, changes, &progress)?;
     let is_news = loaded.has_changes || loaded.is_worth_keeping || is_redefined || have_cubes_changed;

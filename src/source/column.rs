@@ -46,6 +46,7 @@ impl ColumnBuilder {
     }
 
     /// Appends `value` in the column's type, or else null.
+    #[inline(always)]
     pub fn push(&mut self, value: Option<Value>, reading: ColumnReading, zone: Tz) -> Cell {
         let conventions = reading.conventions;
         let mut cell = Cell::Null;
@@ -73,7 +74,12 @@ impl ColumnBuilder {
     /// The values and, for a timestamp, the offsets.
     pub fn finish(&mut self) -> (ArrayRef, Option<ArrayRef>) {
         match self {
-            Self::Text(values) => (Arc::new(values.finish()), None),
+            Self::Text(values) => {
+                let texts = values.finish();
+                // The next batch is about as large, which saves growing its buffers.
+                *values = StringBuilder::with_capacity(texts.value_offsets().len(), texts.value_data().len() * 9 / 8);
+                (Arc::new(texts), None)
+            }
             Self::Integer(values) => (Arc::new(values.finish()), None),
             Self::Decimal(values) => (Arc::new(values.finish()), None),
             Self::Month(values) => (Arc::new(values.finish()), None),

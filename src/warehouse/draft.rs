@@ -1,6 +1,5 @@
 //! Publishing. DuckDB allows one writer or many readers, so a writer works on a copy and renames it into place.
 
-use std::fs::File;
 use std::path::Path;
 use std::thread::{self, JoinHandle};
 use std::time::Instant;
@@ -21,8 +20,6 @@ const STORAGE_VERSION: &str = "v1.2.0";
 pub struct Draft {
     pub db: Connection,
     workspace: Workspace,
-    /// The copy of the published snapshot, until it is handed to `syncing`.
-    copy: Option<File>,
     syncing: Option<JoinHandle<io::Result<()>>>,
 }
 
@@ -31,31 +28,33 @@ impl Draft {
     pub fn begin(path: &Path, memory_limit: u64) -> Result<Draft> {
         let workspace = Workspace::claim(path)?;
         let (path, file) = (&workspace.published, workspace.draft());
-        let mut copy = None;
-        if path.exists() {
+        let exists = path.exists();
+        if exists {
             open_read_only(path)?;
-            let cannot_copy = || format!("cannot copy {} to work on it", path.display());
             let started = Instant::now();
-            copy = Some(workspace.copy(path, &file).with_context(cannot_copy)?);
+            workspace.copy(path, &file).with_context(|| format!("cannot copy {} to work on it", path.display()))?;
             tracing::debug!(seconds = started.elapsed().as_secs_f64(), "copied the warehouse");
         }
         let config = config()?.with("storage_compatibility_version", STORAGE_VERSION)?;
         // A draft that a crash has damaged is thrown away, so it is synced once, when it is published.
         let db = Connection::open_with_flags(&file, config.with("fsync_mode", "NONE")?)?;
         limit_memory(&db, memory_limit)?;
-        if copy.is_some() {
+        // Fresh memory is slow to get. So DuckDB writes each row group out once it is full, and keeps a pool of blocks.
+        let pool = memory_limit / 4;
+        db.execute_batch(&format!("SET write_buffer_row_group_count = 1; SET block_allocator_memory = '{pool}B'"))?;
+        if exists {
             migrate::to_current_format(&db)?;
         } else {
             catalog::create(&db)?;
         }
-        Ok(Draft { db, workspace, copy, syncing: None })
+        Ok(Draft { db, workspace, syncing: None })
     }
 
-    /// Starts writing the copy out to the disk, so that publishing need not wait for that. For a draft that will be published.
-    pub fn start_syncing(&mut self) {
-        if let Some(copy) = self.copy.take() {
-            self.syncing = Some(thread::spawn(move || copy.sync_data()));
-        }
+    /// Starts writing what the draft has so far out to the disk, so that publishing need not wait for that.
+    pub fn start_syncing(&mut self) -> io::Result<()> {
+        let file = self.workspace.open_draft()?;
+        self.syncing = Some(thread::spawn(move || file.sync_data()));
+        Ok(())
     }
 
     /// A folder that goes when the draft does.
@@ -65,7 +64,7 @@ impl Draft {
 
     /// Puts the draft in the warehouse's place, and keeps the snapshot before it for [`rollback`].
     pub fn publish(self) -> Result<Stamp> {
-        let Draft { db, workspace, syncing, .. } = self;
+        let Draft { db, workspace, syncing } = self;
         let cannot_publish = || format!("cannot publish {}", workspace.published.display());
         let stamp = catalog::renew_stamp(&db)?;
         db.execute_batch("CHECKPOINT")?;

@@ -37,11 +37,14 @@ impl Workspace {
         self.scratch.join("draft.duckdb")
     }
 
+    pub fn open_draft(&self) -> io::Result<File> {
+        Access::of(&self.published).open(&self.draft(), File::options().read(true))
+    }
+
     /// Puts the draft in the warehouse's place, and the warehouse in that of the snapshot before.
     pub fn install(&self) -> Result<()> {
-        let access = Access::of(&self.published);
-        let draft = access.open(&self.draft(), File::options().read(true))?;
-        access.give_to(&draft)?;
+        let draft = self.open_draft()?;
+        Access::of(&self.published).give_to(&draft)?;
         draft.sync_all()?;
         if self.published.exists() {
             let outgoing = self.scratch.join("outgoing");

@@ -60,7 +60,7 @@ pub fn of_updated(
 
 /// `days` are the runs of days with rows, in order.
 fn of_cube(coded: &CodedRows, days: &[Span], sources: &Sources) -> Result<Coverage> {
-    let Some(rows) = coded.extent()? else { return Ok(Coverage::default()) };
+    let Some(rows) = coded.extent(days)? else { return Ok(Coverage::default()) };
     let (has_hours, extent) = (coded.has_hours()?, Grain::Day.widen(rows.span()));
     let month = Grain::Month.bucket(extent.start).start;
     let start = if extent.start <= month.plus(24 * LONGEST_HOLIDAY) { month } else { extent.start };

@@ -26,9 +26,11 @@ pub struct CodedRows<'a> {
 pub struct Times(Vec<Moment>);
 
 impl CodedRows<'_> {
-    /// From the first row to the last.
-    pub fn extent(&self) -> Result<Option<Interval>> {
-        let query = format!("SELECT min(time), max(time) FROM {}", self.table);
+    /// From the first row to the last. `days` are those with rows, and only the outer two are read.
+    pub fn extent(&self, days: &[Span]) -> Result<Option<Interval>> {
+        let (Some(first), Some(last)) = (days.first(), days.last()) else { return Ok(None) };
+        let first = self.on_day("min", Grain::Day.bucket(first.start));
+        let query = format!("SELECT {first}, {}", self.on_day("max", Grain::Day.bucket(last.last())));
         let ends = self.db.query_row(&query, [], |row| Ok(Option::zip(row.get(0)?, row.get(1)?)))?;
         Ok(ends.map(|(first, last)| Interval::of_rows(Moment(first), Moment(last))))
     }
@@ -46,13 +48,15 @@ impl CodedRows<'_> {
 
     /// From the last row before some `days` without rows to the first after them.
     pub fn silence_around(&self, days: Span) -> Result<Interval> {
-        let on_day = |end: &str, day: Span| {
-            format!("(SELECT {end}(time) FROM {} WHERE {})", self.table, micros_within("time", &[day]))
-        };
-        let before = on_day("max", Span { start: days.start.plus(-24), end: days.start });
-        let after = on_day("min", Span { start: days.end, end: days.end.plus(24) });
+        let before = self.on_day("max", Span { start: days.start.plus(-24), end: days.start });
+        let after = self.on_day("min", Span { start: days.end, end: days.end.plus(24) });
         let (last, next) = self.db.query_row(&format!("SELECT {before}, {after}"), [], |row| row.try_into())?;
         Ok(Interval { start: Moment(last).next_second(), end: Moment(next).second() })
+    }
+
+    /// A subquery for the `min` or `max` time of a day.
+    fn on_day(&self, end: &str, day: Span) -> String {
+        format!("(SELECT {end}(time) FROM {} WHERE {})", self.table, micros_within("time", &[day]))
     }
 
     /// At least the times within `intervals`, and those at the same time of day on up to `days` before and after.

@@ -135,6 +135,11 @@ impl Coder {
             codes.extend_from_slice(array.as_primitive::<UInt32Type>().values());
             return Ok(());
         };
+        // Optional columns are often empty throughout.
+        if array.null_count() == array.len() {
+            codes.resize(codes.len() + array.len(), 0);
+            return Ok(());
+        }
         let is_set = |text: &&str| !(text.trim_start().is_empty() || self.is_shown && *text == NOT_SET);
         let texts = array.as_string_opt::<i32>().context("DuckDB gave text in an unknown form")?;
         let mut values = values.lock().unwrap_or_else(PoisonError::into_inner);
