@@ -191,10 +191,13 @@ impl Chats {
                     ));
                 }
                 let expected = format!(
-                    "SELECT step, entities, {}, {} FROM (VALUES {}) AS steps (step, entities) WINDOW w AS (ORDER BY step) ORDER BY step",
+                    "SELECT step, entities, {}, {} FROM (VALUES {}) AS steps (step, entities)
+                     WHERE EXISTS (FROM loaded WHERE day + INTERVAL 1 DAY > '{}' AND day < '{}') WINDOW w AS (ORDER BY step) ORDER BY step",
                     ratio_sql("entities", "first(entities) OVER w"),
                     ratio_sql("entities", "lag(entities, 1, entities) OVER w"),
                     (1..).zip(counts).map(|(step, count)| format!("({step}, {count})")).format(", "),
+                    range.start,
+                    range.end,
                 );
                 let steps = steps.iter().map(|step| json!({"filters": [step.json()]})).collect_vec();
                 let parameters = json!({"steps": steps, "mode": if is_ordered { "ordered" } else { "any" }, "window": format!("{seconds}s")});
