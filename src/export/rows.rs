@@ -26,6 +26,8 @@ pub struct Rows {
     pub order: Vec<String>,
     /// Columns of short codes or times that readers look rows up by. The last one tells a row's period.
     pub index: Vec<String>,
+    /// Every combination that its rows can have of the index's columns before the last.
+    pub index_prefixes: Vec<[String; 2]>,
     pub periods: Periods,
     /// That of its wall-clock times.
     pub zone: Tz,
@@ -60,6 +62,8 @@ impl Rows {
             let identity = TableColumn::IDENTITY.iter().filter_map(|column| table.column_of(column));
             rows.index = identity.map(str::to_owned).collect();
             rows.order = rows.index.clone();
+            let codes = table.groups.keys().cartesian_product(table.grains.keys());
+            rows.index_prefixes = codes.map(|(group, grain)| [group.clone(), grain.clone()]).collect();
             let column = rows.index.last().cloned().unwrap_or_default();
             (&table.cube, Division::Labels { column, grains: table.grains.values().copied().collect() })
         } else if let Some((name, cube)) = subject.cubes.iter().find(|(_, cube)| cube.table == name) {
@@ -80,7 +84,16 @@ impl Rows {
 
     pub(super) fn whole(name: &str, query: String, zone: Tz) -> Rows {
         let (order, index, periods) = (Vec::new(), Vec::new(), Periods::none());
-        Rows { name: name.to_owned(), queries: vec![query], order, index, periods, zone, utc_offset: None }
+        Rows {
+            name: name.to_owned(),
+            queries: vec![query],
+            order,
+            index,
+            index_prefixes: Vec::new(),
+            periods,
+            zone,
+            utc_offset: None,
+        }
     }
 
     /// The queries, each for the rows that meet `condition`, in order.

@@ -79,9 +79,10 @@ impl Column {
     }
 
     /// DuckDB's SQL for whether the destination would hold a value as it is. `None` where it always would.
-    fn fits(&self) -> Option<String> {
+    fn fits(&self, is_indexed: bool) -> Option<String> {
         let (stored, value) = (self.stored.as_ref()?, identifier(&self.name));
-        if self.declaration(false).to_lowercase().ends_with(&format!(" {}", stored.declared)) {
+        // The export's own types hold its values. The server refuses a code that is too long.
+        if self.declaration(is_indexed).to_lowercase().ends_with(&format!(" {}", stored.declared)) {
             return None;
         }
         let (kind, text) = (&self.duckdb_type, format!("{value}::VARCHAR"));
@@ -111,7 +112,10 @@ impl Column {
 
 /// Refuses, before anything is written, the rows that meet `condition` if the destination would change one of their values.
 pub fn check_values_fit(db: &Connection, rows: &Rows, columns: &[Column], condition: &str) -> Result<()> {
-    let narrower = columns.iter().filter_map(|column| Some((column, column.fits()?))).collect_vec();
+    let narrower = columns
+        .iter()
+        .filter_map(|column| Some((column, column.fits(rows.index.contains(&column.name))?)))
+        .collect_vec();
     if narrower.is_empty() {
         return Ok(());
     }

@@ -18,7 +18,7 @@ use xxhash_rust::xxh3::xxh3_64;
 
 pub use self::changes::Changes;
 use self::record::Record;
-use self::survey::Survey;
+use self::survey::{Found, Survey};
 use self::table::Table;
 use super::{Options, Rows};
 use crate::calendar::{Grain, Hour};
@@ -50,7 +50,8 @@ pub(super) fn write(db: &Connection, rows: &Rows, server: &mut Conn, name: &str,
         let there = scope.spawn(|| Survey { table: &table, rows }.all(server));
         (contents(db, rows, &table), there.join().unwrap_or_else(|cause| panic::resume_unwind(cause)))
     });
-    let (here, there) = (here?, there?);
+    let (here, Found { periods: there, mut prefixes }) = (here?, there?);
+    prefixes.extend(rows.index_prefixes.iter().map(|prefix| prefix.iter().cloned().map(Some).collect()));
     let writer = format!("{} {}", catalog::warehouse_id(db)?, rows.name);
     let changes = Changes::decide(&rows.periods, &table, &here, &there, &records, &writer)?;
 
@@ -69,8 +70,7 @@ pub(super) fn write(db: &Connection, rows: &Rows, server: &mut Conn, name: &str,
         server.start_transaction(TxOpts::default().set_isolation_level(Some(IsolationLevel::RepeatableRead)))?;
     let (survey, cleared) = (Survey { table: &table, rows }, changes.cleared());
     if !cleared.is_empty() {
-        let delete =
-            format!("DELETE FROM {} WHERE {}", identifier(name), survey.condition(&mut transaction, &cleared)?);
+        let delete = format!("DELETE FROM {} WHERE {}", identifier(name), survey.condition(&cleared, &prefixes));
         transaction.query_drop(delete).context(REFUSED)?;
         ensure!(
             transaction.affected_rows() == cleared.iter().map(|&period| there[period].rows).sum::<u64>(),
@@ -81,7 +81,7 @@ pub(super) fn write(db: &Connection, rows: &Rows, server: &mut Conn, name: &str,
     }
     if !written.is_empty() {
         insert(db, rows, &table, &condition, &mut transaction)?;
-        let mut arrived = survey.of_periods(&mut transaction, &written)?;
+        let mut arrived = survey.count(&mut transaction, &survey.condition(&written, &prefixes))?.periods;
         let mut records = Vec::new();
         for &period in &written {
             let there = arrived.remove(period).filter(|there| there.rows == here[period].rows);

@@ -1,9 +1,10 @@
 //! Finding the periods in the destination, with a count and a checksum of each. No rows leave the server.
 
+use std::collections::BTreeSet;
+
 use anyhow::{Context, Result};
 use chrono::DateTime;
 use itertools::Itertools;
-use mysql::Row;
 use mysql::prelude::Queryable;
 
 use super::table::{CHANGED, Table};
@@ -21,20 +22,24 @@ pub struct Survey<'a> {
     pub rows: &'a Rows,
 }
 
+#[derive(Default)]
+pub struct Found {
+    pub periods: ByPeriod<Contents>,
+    pub prefixes: Prefixes,
+}
+
+/// The values of the index's columns before the period, as a wide table's group code and grain code.
+pub type Prefixes = BTreeSet<Vec<Option<String>>>;
+
 impl Survey<'_> {
-    pub fn all(&self, server: &mut impl Queryable) -> Result<ByPeriod<Contents>> {
-        if self.table.exists { self.count(server, "TRUE") } else { Ok(ByPeriod::new()) }
+    pub fn all(&self, server: &mut impl Queryable) -> Result<Found> {
+        if self.table.exists { self.count(server, "TRUE") } else { Ok(Found::default()) }
     }
 
-    pub fn of_periods(&self, server: &mut impl Queryable, periods: &[&str]) -> Result<ByPeriod<Contents>> {
-        let condition = self.condition(server, periods)?;
-        self.count(server, &condition)
-    }
-
-    /// A condition in the server's SQL for the rows of `periods`.
-    pub fn condition(&self, server: &mut impl Queryable, periods: &[&str]) -> Result<String> {
+    /// A condition in the server's SQL for the rows of `periods`. `prefixes` must have those of all its rows.
+    pub fn condition(&self, periods: &[&str], prefixes: &Prefixes) -> String {
         match &self.rows.periods.division {
-            Division::None => Ok("TRUE".to_owned()),
+            Division::None => "TRUE".to_owned(),
             Division::Days { column } => {
                 let (time, spans) = (identifier(column), self.rows.periods.spans(periods));
                 let bound = |hour: Hour| match self.holds_instants(column) {
@@ -42,30 +47,26 @@ impl Survey<'_> {
                     false => hour.date().to_string(),
                 };
                 let within = |start, end| format!("{time} >= '{}' AND {time} < '{}'", bound(start), bound(end));
-                Ok(spans.iter().map(|span| within(span.start, span.end)).join(" OR "))
+                spans.iter().map(|span| within(span.start, span.end)).join(" OR ")
             }
             Division::Labels { column, .. } | Division::Asked { column, .. } => {
                 let in_periods = format!("{} IN ({})", identifier(column), quoted_list(periods));
-                Ok(self.start_of_index(server)?.into_iter().chain([in_periods]).join(" AND "))
+                // Every row has one of the prefixes. Naming them lets the server use the index.
+                let has_prefix = |prefix: &Vec<Option<String>>| {
+                    let is_equal = |(column, value): (&String, &Option<String>)| {
+                        format!("{} <=> {} AND ", identifier(column), quoted(value.as_deref()))
+                    };
+                    self.rows.index.iter().zip(prefix).map(is_equal).join("") + "TRUE"
+                };
+                match prefixes.is_empty() || !self.table.is_own {
+                    true => in_periods,
+                    false => format!("({}) AND {in_periods}", prefixes.iter().map(has_prefix).format(" OR ")),
+                }
             }
         }
     }
 
-    /// A condition that every row meets, on the columns before the period. With it, the server can use the index.
-    fn start_of_index(&self, server: &mut impl Queryable) -> Result<Option<String>> {
-        let columns = self.rows.index.iter().dropping_back(1).map(|column| identifier(column)).collect_vec();
-        if columns.is_empty() || !self.table.is_own {
-            return Ok(None);
-        }
-        let query = format!("SELECT DISTINCT {} FROM {}", columns.join(", "), identifier(&self.table.name));
-        let found = server.query_map(query, |row: Row| {
-            let values = row.unwrap().into_iter().map(|value| value.as_sql(false));
-            columns.iter().zip(values).map(|(column, value)| format!("{column} <=> {value}")).join(" AND ")
-        })?;
-        Ok((!found.is_empty()).then(|| format!("({})", found.join(" OR "))))
-    }
-
-    fn count(&self, server: &mut impl Queryable, condition: &str) -> Result<ByPeriod<Contents>> {
+    pub fn count(&self, server: &mut impl Queryable, condition: &str) -> Result<Found> {
         let (key, groups) = match &self.rows.periods.division {
             Division::None => (quoted(Some(ALL)), "1".to_owned()),
             Division::Days { column } if self.holds_instants(column) => {
@@ -78,18 +79,21 @@ impl Survey<'_> {
             }
         };
         let (table, checksum) = (identifier(&self.table.name), self.checksum_of_row());
-        let query = format!("SELECT {key}, COUNT(*), SUM({checksum}) FROM {table} WHERE {condition} GROUP BY {groups}");
-        let mut sums: ByPeriod<(u64, u64)> = ByPeriod::new();
+        let prefix = self.rows.index.iter().dropping_back(1).map(|column| format!(", {}", identifier(column))).join("");
+        let query =
+            format!("SELECT {key}, COUNT(*), SUM({checksum}){prefix} FROM {table} WHERE {condition} GROUP BY {groups}");
+        let (mut sums, mut found) = (ByPeriod::<(u64, u64)>::new(), Found::default());
         for row in server.query_iter(query)? {
-            let (key, rows, checksum): (Option<String>, u64, u64) = mysql::from_row_opt(row?)?;
-            let Some(key) = key else { continue };
-            let sum = sums.entry(self.period_of(key)?).or_default();
-            *sum = (sum.0 + rows, sum.1.wrapping_add(checksum));
+            let values: Vec<Option<String>> = row?.unwrap().into_iter().map(mysql::from_value_opt).try_collect()?;
+            let [Some(key), Some(rows), Some(checksum), prefix @ ..] = values.as_slice() else { continue };
+            let sum = sums.entry(self.period_of(key.clone())?).or_default();
+            *sum = (sum.0 + rows.parse::<u64>()?, sum.1.wrapping_add(checksum.parse()?));
+            found.prefixes.insert(prefix.to_vec());
         }
-        Ok(sums
-            .into_iter()
-            .map(|(period, (rows, sum))| (period, Contents { rows, checksum: sum.to_string() }))
-            .collect())
+        for (period, (rows, sum)) in sums {
+            found.periods.insert(period, Contents { rows, checksum: sum.to_string() });
+        }
+        Ok(found)
     }
 
     fn checksum_of_row(&self) -> String {
