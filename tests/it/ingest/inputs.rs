@@ -365,7 +365,7 @@ fn the_same_times_with_other_values_or_keys_need_a_choice() {
     site.write("sales.csv", sales(1, 0..20));
     site.ingest(&["sales.csv"]);
     fs::remove_file(site.path("sales.csv")).unwrap();
-    site.write("sales.csv.gz", gzip(sales(1, 0..20).replace(",c", ",d")));
+    site.write("sales.csv.gz", gzip(sales(1, 0..20).replace(",1\n", "x,1\n")));
     site.refuses(&["sales.csv.gz"], &["the same name and times", "--on-overlap replace"]);
     site.request.options.on_overlap = Some(OnOverlap::Replace);
     assert_eq!(stored(&site, &["sales.csv.gz"]), 20);
