@@ -59,11 +59,12 @@ def ask(server, spec):
 def test_reports_with_parameters_that_make_sense(ask, subjects):
     chance = random.Random(1)
     for subject in subjects:
+        cubes = {cube["name"]: cube for cube in subject["cubes"]}
         for report in subject["reports"]:
             rows = ask(path := f"/api/v1/{subject['name']}/{report['name']}", query={"last": "60d"})
             assert rows, path
             for _ in range(REQUESTS_PER_ROUTE):
-                query = chance.choice(RANGES[1:]) | ({} if "analysis" in report else shape(chance))
+                query = chance.choice(ranges(cubes[report["cube"]])[1:]) | ({} if "analysis" in report else shape(chance))
                 if report["levels"]:
                     query["level"] = chance.choice(report["levels"])["name"]
                 ask(path, query=query)
@@ -76,7 +77,7 @@ def test_queries_and_analyses_with_parameters_that_make_sense(ask, subjects):
     for cube in (cube for subject in subjects for cube in subject["cubes"]):
         texts = [dimension["name"] for dimension in cube["dimensions"] if dimension["type"] == "text"]
         for _ in range(REQUESTS_PER_ROUTE):
-            scope = {"cube": cube["name"], **chance.choice(RANGES)}
+            scope = {"cube": cube["name"], **chance.choice(ranges(cube))}
             name = chance.choice(cube["dimensions"])["name"]
             place = {"cube": cube["name"], "name": name}
             values = ask("/api/v1/cubes/{cube}/dimensions/{name}/values", path_parameters=place, query={"limit": 2})
@@ -91,6 +92,11 @@ def test_queries_and_analyses_with_parameters_that_make_sense(ask, subjects):
                 bodies["paths"] = {"dimension": chance.choice(texts), "limit": 5}
             for route, body in bodies.items():
                 ask(f"/api/v1/{route}", "POST", body=scope | body, media_type="application/json")
+
+
+def ranges(cube):
+    """A cube whose times are dates refuses hours."""
+    return [it for it in RANGES if cube["has_hours"] or "T" not in "".join(it.values())]
 
 
 def shape(chance):
