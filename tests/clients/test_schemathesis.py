@@ -64,7 +64,8 @@ def test_reports_with_parameters_that_make_sense(ask, subjects):
             rows = ask(path := f"/api/v1/{subject['name']}/{report['name']}", query={"last": "60d"})
             assert rows, path
             for _ in range(REQUESTS_PER_ROUTE):
-                query = chance.choice(ranges(cubes[report["cube"]])[1:]) | ({} if "analysis" in report else shape(chance))
+                query = chance.choice(ranges(cubes[report["cube"]])[1:])
+                query = query | ({} if "analysis" in report else shape(chance))
                 if report["levels"]:
                     query["level"] = chance.choice(report["levels"])["name"]
                 ask(path, query=query)
