@@ -192,7 +192,8 @@ C2,a,Mug,-1,2011-03-27 09:00:00,0.1,7,France
 3,b,Pen,1,2011-07-01 00:30:00,0.001,,Côte d'Ivoire
 ",
     );
-    sandbox.ok(&["ingest", "retail", "lines.csv", "--schema", RETAIL]);
+    // Spark takes its source's days as loaded whole, and a file does that only for named days.
+    sandbox.ok(&["ingest", "retail", "lines.csv", "--schema", RETAIL, "--from", "2011-03-26", "--to", "2011-07-01"]);
     sandbox.ok(&["export", "retail_dwd", "rows.parquet"]);
     let url = format!("file://{}", sandbox.path("shared").display());
     let job =
