@@ -6,7 +6,8 @@ use crate::calendar::{Coverage, Interval, MICROS_PER_HOUR, Moment};
 use crate::ingest::ods::ledger::Load;
 
 /// A source that is silent for this many of its mean steps from row to row has ended, or has yet to begin.
-const MISSED_ROWS: i64 = 10;
+/// By chance, one pause in a thousand is as long.
+const MISSED_ROWS: i64 = 7;
 /// Sources that are loaded together still end a little apart, and may begin hours apart.
 const SHORTEST_AT_THE_END: i64 = MICROS_PER_HOUR;
 const SHORTEST_AT_THE_START: i64 = 24 * MICROS_PER_HOUR;
