@@ -8,6 +8,7 @@ use chrono::NaiveDateTime;
 use itertools::Itertools;
 
 use super::{Judge, Party, compared};
+use crate::calendar::Span;
 use crate::ingest::OnOverlap;
 use crate::ingest::ods::ledger::{Relation, is_file};
 use crate::ingest::ods::rows::{OdsRows, hash_of, on_days};
@@ -38,7 +39,8 @@ struct Agreement {
 }
 
 pub fn judge(judge: &mut Judge) -> Result<()> {
-    for suspects in with_the_same_times(judge)? {
+    let days = compared::shared_days(judge.rows)?;
+    for suspects in with_the_same_times(judge, &days)? {
         if is_open(judge, suspects.old, suspects.new) && are_the_same_events(judge, &suspects)? {
             settle(judge, suspects.old, suspects.new, "have rows at the same times, with other values")?;
         }
@@ -46,7 +48,7 @@ pub fn judge(judge: &mut Judge) -> Result<()> {
     if judge.rows.source.is_log() {
         return Ok(());
     }
-    for (old, new, doubt) in with_the_same_labels(judge)? {
+    for (old, new, doubt) in with_the_same_labels(judge, &days)? {
         if is_open(judge, old, new) {
             settle(judge, old, new, doubt)?;
         }
@@ -56,16 +58,19 @@ pub fn judge(judge: &mut Judge) -> Result<()> {
     let files = (0..parties.len()).filter(|&party| is_file(&parties[party].input));
     for namesakes in files.into_group_map_by(|&party| &parties[party].name).into_values() {
         for [&old, &new] in namesakes.iter().array_combinations() {
-            let is_candidate = is_open(judge, old, new)
-                && !parties[old].is_new
-                && !judge.is_related(new, Relation::MergedWith, old)
-                && !Path::new(&parties[old].input).exists();
+            let is_candidate =
+                is_open(judge, old, new) && !judge.is_related(new, Relation::MergedWith, old) && is_gone(&parties[old]);
             if is_candidate && lies_within(judge, old, new)? {
                 settle(judge, old, new, "have the same name and times, while the second is gone")?;
             }
         }
     }
     Ok(())
+}
+
+/// Whether it is a stored file that is no longer on the disk.
+fn is_gone(party: &Party) -> bool {
+    !party.is_new && is_file(&party.input) && !Path::new(&party.input).exists()
 }
 
 fn is_open(judge: &Judge, old: usize, new: usize) -> bool {
@@ -94,8 +99,7 @@ fn settle(judge: &mut Judge, old: usize, new: usize, doubt: &str) -> Result<()> 
 }
 
 /// The pairs in which one has as many rows as the other at nearly all of that one's first times, if those are irregular.
-fn with_the_same_times(judge: &Judge) -> Result<Vec<Suspects>> {
-    let days = compared::shared_days(judge.rows)?;
+fn with_the_same_times(judge: &Judge, days: &[Span]) -> Result<Vec<Suspects>> {
     if days.is_empty() {
         return Ok(Vec::new());
     }
@@ -112,7 +116,7 @@ fn with_the_same_times(judge: &Judge) -> Result<Vec<Suspects>> {
          FROM (FROM steps JOIN irregular USING (_party)) AS sample JOIN times AS other USING (_time, _rows)
          WHERE sample._family <> other._family
          GROUP BY sample._party, other._party, _first, _last, _times HAVING count(*) * 10 >= _times * 9 ORDER BY ALL",
-        on_days("_time", Some(&days))
+        on_days("_time", Some(days))
     );
     let suspects =
         |row: &duckdb::Row| Ok(Suspects { old: row.get(0)?, new: row.get(1)?, first: row.get(2)?, last: row.get(3)? });
@@ -121,13 +125,11 @@ fn with_the_same_times(judge: &Judge) -> Result<Vec<Suspects>> {
 
 /// The pairs of tables whose rows of whole days differ only in their numbers. Two shops' daily figures do that too, so
 /// it counts only if the older file has gone, or ends on the day on which the other begins.
-fn with_the_same_labels(judge: &Judge) -> Result<Vec<(usize, usize, &'static str)>> {
+fn with_the_same_labels(judge: &Judge, days: &[Span]) -> Result<Vec<(usize, usize, &'static str)>> {
     let OdsRows { db, table, time, source, comparable, .. } = judge.rows;
-    let days = compared::shared_days(judge.rows)?;
     if days.is_empty() {
         return Ok(Vec::new());
     }
-    let is_gone = |party: &Party| !party.is_new && is_file(&party.input) && !Path::new(&party.input).exists();
     let gone = judge.parties.iter().positions(is_gone).map(|party| format!(", {party}")).join("");
     let is_label = |name: &&String| !matches!(source.columns[*name].kind, ColumnType::Integer | ColumnType::Decimal);
     let query = format!(
@@ -147,12 +149,12 @@ fn with_the_same_labels(judge: &Judge) -> Result<Vec<(usize, usize, &'static str
          JOIN (FROM dated WHERE _first = _day AND _day < _last) AS other USING (_day, _rows, _labels)
          ORDER BY ALL",
         hash_of(comparable.iter().copied().filter(is_label)),
-        on_days(time, Some(&days))
+        on_days(time, Some(days))
     );
     let mut pairs = Vec::new();
     for pair in db.prepare(&query)?.query_map([], |row| <(usize, usize, bool)>::try_from(row))? {
-        let (old, new, is_gone) = pair?;
-        let doubt = match is_gone {
+        let (old, new, old_is_gone) = pair?;
+        let doubt = match old_is_gone {
             true => "have the same rows but for their numbers, while the second is gone",
             false => "meet on a day that both have, with the same rows but for their numbers",
         };
