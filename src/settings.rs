@@ -48,11 +48,27 @@ pub struct Sql {
     pub tls_key: Option<PathBuf>,
     pub max_connections: u16,
     pub memory: ByteSize,
+    #[serde(with = "humantime_serde")]
+    pub idle_timeout: Duration,
+}
+
+impl Sql {
+    /// The part of `memory` that holds results on their way to clients. DuckDB has the rest.
+    pub fn result_bytes(&self) -> u64 {
+        self.memory.as_u64() / 4
+    }
 }
 
 impl Default for Sql {
     fn default() -> Sql {
-        Sql { listen: None, tls_certificate: None, tls_key: None, max_connections: 100, memory: ByteSize::gib(1) }
+        Sql {
+            listen: None,
+            tls_certificate: None,
+            tls_key: None,
+            max_connections: 100,
+            memory: ByteSize::gib(1),
+            idle_timeout: Duration::from_secs(600),
+        }
     }
 }
 

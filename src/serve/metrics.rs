@@ -69,7 +69,7 @@ impl Service {
         };
         let one = |value: i64| vec![(Vec::new(), value)];
         gauges("cache_bytes", "Memory that cached answers hold", one(self.cache.bytes().await as i64));
-        gauges("queue_length", "Queries that run or wait", one(self.queue.length() as i64));
+        gauges("queue_length", "Queries that run or wait", one((self.queue.length() + self.sql_queue.length()) as i64));
         gauges(
             "snapshot_published_timestamp_seconds",
             "When the snapshot in service was published",

@@ -14,7 +14,7 @@ use anyhow::Result;
 pub use self::cache::{AnswerCache, Cached, Key};
 use self::live::Live;
 pub use self::metrics::Metrics;
-pub use self::queue::Queue;
+pub use self::queue::{Queue, Turn};
 pub use self::schedule::Schedule;
 use crate::query::Snapshot;
 use crate::settings::Settings;
@@ -24,6 +24,8 @@ pub struct Service {
     pub settings: Settings,
     pub cache: AnswerCache,
     pub queue: Queue,
+    /// SQL has turns of its own, since its statements can be as slow as a user likes.
+    pub sql_queue: Queue,
     pub metrics: Metrics,
     live: Live,
 }
@@ -42,6 +44,7 @@ impl Service {
             live: Live::open(&settings.db)?,
             cache: AnswerCache::new(settings.cache_size.as_u64()),
             queue: Queue::new(&settings),
+            sql_queue: Queue::new(&settings),
             metrics: Metrics::default(),
             settings,
         });

@@ -1,7 +1,7 @@
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use tokio::sync::Semaphore;
+use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 
 use crate::engine::Deadline;
 use crate::query::{Code, Limits, Refusal};
@@ -15,6 +15,12 @@ pub struct Queue {
     capacity: usize,
     time_limit: Duration,
     most_rows: usize,
+}
+
+/// The right to work, until it is dropped.
+pub struct Turn {
+    _place: OwnedSemaphorePermit,
+    _running: OwnedSemaphorePermit,
 }
 
 impl Queue {
@@ -35,15 +41,19 @@ impl Queue {
         &self,
         work: impl FnOnce(Limits) -> Result<T, Refusal> + Send + 'static,
     ) -> Result<T, Refusal> {
-        let busy = || Code::Busy.because("the server has more queries than it can take. Try again in a moment");
-        let place = self.places.clone().try_acquire_owned().map_err(|_| busy())?;
         let deadline = Deadline(Instant::now().checked_add(self.time_limit));
         let limits = Limits { most_rows: self.most_rows, deadline, kernel: None };
-        let turn =
-            tokio::time::timeout(self.time_limit, self.running.clone().acquire_owned()).await.map_err(|_| busy())?;
-        // The permits go with the work, which runs on even if its client leaves.
-        let outcome = tokio::task::spawn_blocking(move || (work(limits), place, turn).0).await;
+        let turn = self.turn().await?;
+        // The turn goes with the work, which runs on even if its client leaves.
+        let outcome = tokio::task::spawn_blocking(move || (work(limits), turn).0).await;
         outcome.unwrap_or_else(|_| Err(Code::Internal.because("the query failed. The server's log has the cause")))
+    }
+
+    pub async fn turn(&self) -> Result<Turn, Refusal> {
+        let busy = || Code::Busy.because("the server has more queries than it can take. Try again in a moment");
+        let _place = self.places.clone().try_acquire_owned().map_err(|_| busy())?;
+        let running = tokio::time::timeout(self.time_limit, self.running.clone().acquire_owned()).await;
+        Ok(Turn { _place, _running: running.ok().and_then(Result::ok).ok_or_else(busy)? })
     }
 
     /// The jobs that run or wait.

@@ -1,11 +1,11 @@
 //! One statement's own connection to DuckDB, with its temporary tables.
 
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
-use duckdb::arrow::array::{Array, ArrayRef, AsArray, RecordBatch, StringArray, StructArray};
+use duckdb::arrow::array::{ArrayRef, AsArray, RecordBatch, StringArray, StructArray};
 use duckdb::arrow::datatypes::SchemaRef;
-use duckdb::{Connection, InterruptHandle};
+use duckdb::{Connection, InterruptHandle, Statement};
 use itertools::Itertools;
 use tokio::sync::oneshot;
 
@@ -14,7 +14,8 @@ use super::guard;
 use crate::serve::Queue;
 use crate::warehouse::sql::identifier;
 
-const LARGEST_RESULT: usize = 256 << 20;
+/// How far DuckDB computes beyond the rows that were read.
+pub const READ_AHEAD_BYTES: usize = 1 << 20;
 /// DuckDB forgets an interrupt that comes between two of its queries.
 const INTERRUPT_EVERY: Duration = Duration::from_millis(10);
 
@@ -23,14 +24,19 @@ pub struct Rows {
     pub batches: Vec<StructArray>,
 }
 
+#[derive(Clone)]
 pub struct Database {
     db: Arc<Mutex<Connection>>,
-    interrupt: Arc<InterruptHandle>,
+    pub interrupt: Arc<InterruptHandle>,
 }
 
 impl Database {
     pub fn new(db: Connection) -> Database {
         Database { interrupt: db.interrupt_handle(), db: Arc::new(Mutex::new(db)) }
+    }
+
+    pub fn lock(&self) -> MutexGuard<'_, Connection> {
+        self.db.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     /// Runs `work` in its turn. Dropping the future stops DuckDB, which is how cancelling and time limits act.
@@ -39,34 +45,43 @@ impl Database {
         queue: &Queue,
         work: impl FnOnce(&Connection) -> Result<T> + Send + 'static,
     ) -> Result<T> {
-        let (_wanted, unwanted) = oneshot::channel::<()>();
-        let (working, mut ended) = oneshot::channel::<()>();
-        let (db, interrupt) = (self.db.clone(), self.interrupt.clone());
-        tokio::spawn(async move {
-            let _ = unwanted.await;
-            while ended.try_recv() == Err(oneshot::error::TryRecvError::Empty) {
-                interrupt.interrupt();
-                tokio::time::sleep(INTERRUPT_EVERY).await;
-            }
-        });
+        let ((_wanted, working), database) = (interrupt_when_unwanted(self.interrupt.clone()), self.clone());
         let work = move |_| {
             let _working = working;
-            Ok(work(&db.lock().unwrap_or_else(PoisonError::into_inner)))
+            Ok(work(&database.lock()))
         };
         queue.run(work).await?
     }
 }
 
-pub fn select(db: &Connection, sql: &str, most_rows: usize) -> Result<Rows> {
+/// Once the first sender is dropped, DuckDB is interrupted until the second is too.
+pub fn interrupt_when_unwanted(interrupt: Arc<InterruptHandle>) -> (oneshot::Sender<()>, oneshot::Sender<()>) {
+    let ((wanted, unwanted), (working, mut ended)) = (oneshot::channel(), oneshot::channel());
+    tokio::spawn(async move {
+        let _ = unwanted.await;
+        while ended.try_recv() == Err(oneshot::error::TryRecvError::Empty) {
+            interrupt.interrupt();
+            tokio::time::sleep(INTERRUPT_EVERY).await;
+        }
+    });
+    (wanted, working)
+}
+
+/// A statement whose `step` gives the rows of `sql`.
+pub fn start<'a>(db: &'a Connection, sql: &str) -> Result<Statement<'a>> {
     guard::check(db, sql)?;
-    read(db, sql, most_rows)
+    db.execute_batch(&format!("SET streaming_buffer_size = '{READ_AHEAD_BYTES}B'"))?;
+    let mut statement = db.prepare(sql)?;
+    // The iterator that this returns panics on an error; `step` reports it.
+    drop(statement.stream_arrow([])?);
+    Ok(statement)
 }
 
 /// The columns that `sql` would give.
 pub fn describe(db: &Connection, sql: &str) -> Result<Rows> {
     guard::check(db, sql)?;
     // A subquery makes its columns' names unique, so they are taken from DESCRIBE.
-    let types = read(db, &format!("FROM ({sql}) LIMIT 0"), 0)?.schema;
+    let types = db.prepare(&format!("FROM ({sql}) LIMIT 0"))?.query_arrow([])?.get_schema();
     let mut statement = db.prepare(&format!("DESCRIBE {sql}"))?;
     let names: Vec<String> = statement.query_map([], |row| row.get(0))?.try_collect()?;
     let fields = types.fields().iter().zip(names).map(|(field, name)| (**field).clone().with_name(name));
@@ -83,12 +98,15 @@ pub fn view(db: &Connection, name: &str, sql: &str) -> Result<()> {
     Ok(db.execute_batch(&format!("CREATE TEMP VIEW {name} AS {sql}"))?)
 }
 
-/// The values of a query's one column, without NULL; `None` where it is not of text.
-pub fn texts(db: &Connection, sql: &str) -> Result<Option<Vec<String>>> {
-    let mut texts = Vec::new();
-    for batch in select(db, sql, usize::MAX)?.batches {
+/// The values of a query's one column, without NULL; `None` where it is not of text, or has more than `most`.
+pub fn texts(db: &Connection, sql: &str, most: usize) -> Result<Option<Vec<String>>> {
+    let (statement, mut texts) = (start(db, sql)?, Vec::new());
+    while let Some(batch) = statement.step()? {
         let Some(column) = batch.column(0).as_string_opt::<i32>() else { return Ok(None) };
         texts.extend(column.iter().flatten().map(str::to_owned));
+        if texts.len() > most {
+            return Ok(None);
+        }
     }
     Ok(Some(texts))
 }
@@ -112,22 +130,4 @@ impl Rows {
         let batch = RecordBatch::try_from_iter([(name, lines)]).map_err(|error| State::Internal.because(error))?;
         Ok(Rows { schema: batch.schema(), batches: vec![batch.into()] })
     }
-}
-
-/// The whole result is read before any of it is sent, so that a client never takes a part for all.
-fn read(db: &Connection, sql: &str, most_rows: usize) -> Result<Rows> {
-    let mut statement = db.prepare(sql)?;
-    // The iterator that this returns panics on an error; `step` reports it.
-    drop(statement.stream_arrow([])?);
-    let (mut batches, mut rows, mut bytes) = (Vec::new(), 0, 0);
-    while let Some(batch) = statement.step()? {
-        (rows, bytes) = (rows + batch.len(), bytes + batch.get_buffer_memory_size());
-        if rows > most_rows || bytes > LARGEST_RESULT {
-            return Err(State::TooLarge.because(format!(
-                "a result holds at most {most_rows} rows and 256 MiB. Narrow it, or page with ORDER BY, LIMIT and OFFSET"
-            )));
-        }
-        batches.push(batch);
-    }
-    Ok(Rows { schema: statement.schema(), batches })
 }

@@ -1,6 +1,6 @@
 use pgwire::error::{ErrorInfo, PgWireError};
 
-use super::published::CATALOG;
+use super::published::{CATALOG, SPILL_SUFFIX};
 use crate::query::{Code, Refusal};
 
 pub type Result<T, E = Error> = std::result::Result<T, E>;
@@ -19,9 +19,13 @@ pub enum State {
     NotSupported,
     BadData,
     DivisionByZero,
+    BadOption,
     ReadOnly,
+    NoTransaction,
     UnknownStatement,
     NotAuthorized,
+    UnknownCursor,
+    UnknownSavepoint,
     UnknownDatabase,
     NotAllowed,
     Syntax,
@@ -30,15 +34,19 @@ pub enum State {
     Grouping,
     UnknownFunction,
     UnknownTable,
+    DuplicateCursor,
     DuplicateStatement,
     Invalid,
     Busy,
+    DiskFull,
     OutOfMemory,
     TooManyConnections,
     TooLarge,
     TooComplex,
+    WrongState,
     Cancelled,
     Stopping,
+    SnapshotTooOld,
     Internal,
 }
 
@@ -53,9 +61,13 @@ impl State {
             State::NotSupported => "0A000",
             State::BadData => "22000",
             State::DivisionByZero => "22012",
+            State::BadOption => "22023",
             State::ReadOnly => "25006",
+            State::NoTransaction => "25P01",
             State::UnknownStatement => "26000",
             State::NotAuthorized => "28000",
+            State::UnknownCursor => "34000",
+            State::UnknownSavepoint => "3B001",
             State::UnknownDatabase => "3D000",
             State::Invalid => "42000",
             State::NotAllowed => "42501",
@@ -65,27 +77,33 @@ impl State {
             State::Grouping => "42803",
             State::UnknownFunction => "42883",
             State::UnknownTable => "42P01",
+            State::DuplicateCursor => "42P03",
             State::DuplicateStatement => "42P05",
             State::Busy => "53000",
+            State::DiskFull => "53100",
             State::OutOfMemory => "53200",
             State::TooManyConnections => "53300",
             State::TooLarge => "54000",
             State::TooComplex => "54001",
+            State::WrongState => "55000",
             State::Cancelled => "57014",
             State::Stopping => "57P01",
+            State::SnapshotTooOld => "72000",
             State::Internal => "XX000",
         }
     }
 }
 
-impl From<Error> for PgWireError {
-    fn from(Error { state, message }: Error) -> PgWireError {
-        let ends_connection =
-            [State::NotAuthorized, State::UnknownDatabase, State::TooManyConnections].contains(&state);
-        let severity = if ends_connection { "FATAL" } else { "ERROR" };
+impl Error {
+    pub fn into_info(self) -> ErrorInfo {
         // A zero byte would end the message's field early.
-        let message = message.replace('\0', " ");
-        PgWireError::UserError(Box::new(ErrorInfo::new(severity.to_owned(), state.code().to_owned(), message)))
+        ErrorInfo::new("ERROR".to_owned(), self.state.code().to_owned(), self.message.replace('\0', " "))
+    }
+}
+
+impl From<Error> for PgWireError {
+    fn from(error: Error) -> PgWireError {
+        PgWireError::UserError(Box::new(error.into_info()))
     }
 }
 
@@ -109,6 +127,17 @@ impl From<duckdb::Error> for Error {
         let text = text.split("\n\nLINE ").next().unwrap_or_default().replace(&format!("{CATALOG}."), "");
         let (kind, message) = text.split_once(" Error: ").unwrap_or(("", &text));
         let state = match kind {
+            "Out of Memory" if message.contains("max_temp_directory_size") => {
+                return State::OutOfMemory
+                    .because("the statement spills more to disk than `sql.memory` allows. Narrow it, or raise that");
+            }
+            "IO" if message.contains(SPILL_SUFFIX) => {
+                tracing::error!("a SQL statement cannot spill to disk: {message}");
+                let cause = message.rsplit(": ").next().unwrap_or_default();
+                return State::DiskFull.because(format!(
+                    "the statement cannot spill to the disk beside the warehouse: {cause}. Make room there, or narrow it"
+                ));
+            }
             "Out of Memory" => {
                 return State::OutOfMemory
                     .because("the statement needs more memory than `sql.memory` allows. Narrow it, or raise that");

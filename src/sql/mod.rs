@@ -3,6 +3,7 @@
 //! A statement is parsed, put into DuckDB's dialect, and relieved of each aggregate that the engine can answer. DuckDB
 //! runs what is left, once the guard has passed it.
 
+mod capacity;
 mod catalog;
 mod database;
 mod dialect;
@@ -13,7 +14,9 @@ mod parse;
 mod published;
 mod run;
 mod session;
+mod stream;
 mod syntax;
+mod transaction;
 mod translate;
 mod types;
 mod wire;
@@ -64,6 +67,8 @@ impl Port {
 
     pub fn serve(self, service: Arc<Service>) -> Result<Serving> {
         let mut builder = tokio::runtime::Builder::new_multi_thread();
+        // Each unfinished result keeps a thread, and `sql.memory` is what limits those.
+        builder.max_blocking_threads(u16::MAX.into());
         let runtime = builder.thread_name("sql").thread_stack_size(STACK_BYTES).enable_all().build()?;
         let listener = runtime.block_on(async { tokio::net::TcpListener::from_std(self.listener) })?;
         tracing::info!("answering SQL at postgresql://{}/{DATABASE}", listener.local_addr()?);

@@ -24,6 +24,8 @@ pub const CATALOG: &str = "_tallycube_sql";
 /// Matches the texts that the engine takes for no value.
 const BLANK: &str = r"[\s\p{Z}\x0b\x85]*";
 
+/// Follows the warehouse's name, in that of the folder which DuckDB spills to.
+pub const SPILL_SUFFIX: &str = "spill-";
 /// DuckDB may put this many times its memory on disk.
 const SPILL_FACTOR: u64 = 8;
 
@@ -100,14 +102,15 @@ impl Published {
         let timezone = timezone(snapshot);
         catalog::create(&db, &tables, timezone)?;
         // DuckDB removes the files of processes that have ended, which it can tell only on their own machine.
-        let spill = sibling(&settings.db, &format!("spill-{}", gethostname::gethostname().display()));
+        let spill = sibling(&settings.db, &format!("{SPILL_SUFFIX}{}", gethostname::gethostname().display()));
         if let Err(error) = db.execute_batch(&format!("SET temp_directory = {}", literal(&spill.to_string_lossy()))) {
             tracing::debug!("DuckDB keeps the folder that it spilled to while loading: {error}");
         }
-        limit_memory(&db, settings.sql.memory.as_u64())?;
+        limit_memory(&db, settings.sql.memory.as_u64() - settings.sql.result_bytes())?;
         let spilled = settings.sql.memory.as_u64().saturating_mul(SPILL_FACTOR);
         db.execute_batch(&format!(
             "SET GLOBAL TimeZone = '{timezone}'; SET max_temp_directory_size = '{spilled}B';
+             SET allowed_configs = ['streaming_buffer_size'];
              SET enable_external_access = false; SET lock_configuration = true"
         ))?;
         Ok(Published { tables, timezone, facts: Cache::builder().build() })

@@ -1,19 +1,20 @@
 //! Answers a SELECT: plans it, has the engine count what it can, and has DuckDB do the rest.
 
 use std::sync::{Arc, Mutex, PoisonError, Weak};
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use chrono_tz::Tz;
 use duckdb::arrow::array::{ArrayRef, AsArray, RecordBatch};
 use duckdb::arrow::datatypes::{Decimal128Type, Int64Type};
 use sqlparser::ast;
-use tokio::sync::Semaphore;
 
+use super::capacity::{Capacity, within};
 use super::database::{self, Database, Rows};
 use super::dialect;
 use super::error::{Result, State};
 use super::published::Published;
 use super::session::Session;
+use super::stream::Stream;
 use super::translate::{Count, Step, Translation, Translator};
 use crate::calendar::Grain;
 use crate::model::{Filter, NOT_SET, Op};
@@ -24,11 +25,9 @@ use crate::serve::{Cached, Key, Service};
 const MOST_GROUPS: usize = 1_000_000;
 
 pub struct Runner {
-    service: Arc<Service>,
+    pub capacity: Arc<Capacity>,
     /// For each snapshot that is still in use.
     published: Mutex<Vec<(Weak<Snapshot>, Arc<Published>)>>,
-    /// Slow statements take at most half of the queue's turns, which leaves the others to the engine.
-    scans: Semaphore,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -49,55 +48,59 @@ struct Run<'a> {
 
 impl Runner {
     pub fn new(service: Arc<Service>) -> Runner {
-        Runner { service, published: Mutex::default(), scans: Semaphore::new(rayon::current_num_threads()) }
+        Runner { capacity: Arc::new(Capacity::new(service)), published: Mutex::default() }
     }
 
     pub fn timezone(&self) -> Tz {
-        super::published::timezone(&self.service.snapshot())
+        super::published::timezone(&self.capacity.service.snapshot())
     }
 
-    /// The snapshot in service, with its tables. The first statement on a snapshot makes them.
+    /// The snapshot in service, with its tables. The first statement on a snapshot makes them, which is slow.
     pub fn current(&self) -> Result<(Arc<Snapshot>, Arc<Published>)> {
-        let snapshot = self.service.snapshot();
-        let published = tokio::task::block_in_place(|| {
-            let mut known = self.published.lock().unwrap_or_else(PoisonError::into_inner);
-            known.retain(|(snapshot, _)| snapshot.strong_count() > 0);
-            if let Some((_, published)) = known.iter().find(|(known, _)| known.as_ptr() == Arc::as_ptr(&snapshot)) {
-                return Ok(published.clone());
-            }
-            let published = Arc::new(Published::create(&snapshot, &self.service.settings)?);
-            known.push((Arc::downgrade(&snapshot), published.clone()));
-            anyhow::Ok(published)
-        });
-        let published = published.map_err(|error| {
+        let snapshot = self.capacity.service.snapshot();
+        let published = self.published_of(&snapshot).map_err(|error| {
             tracing::error!("cannot publish the warehouse's tables for SQL: {error:#}");
             State::Internal.because("the warehouse could not be read. The server's log has the cause")
         })?;
         Ok((snapshot, published))
     }
 
-    pub async fn answer(&self, query: ast::Query, wanted: Wanted, session: &Session) -> Result<Rows> {
-        let limit = self.service.settings.query_timeout;
-        let limit = session.time_limit().map_or(limit, |own| own.min(limit));
-        let (snapshot, published) = self.current()?;
-        let run = Run { runner: self, database: Database::new(snapshot.connect()?), snapshot, published, session };
-        let late =
-            || State::Cancelled.because(format!("the statement ran past the time limit of {limit:?}. Narrow it"));
-        tokio::time::timeout(limit, run.answer(query, wanted)).await.map_err(|_| late())?
+    fn published_of(&self, snapshot: &Arc<Snapshot>) -> anyhow::Result<Arc<Published>> {
+        let mut known = self.published.lock().unwrap_or_else(PoisonError::into_inner);
+        known.retain(|(snapshot, _)| snapshot.strong_count() > 0);
+        if let Some((_, published)) = known.iter().find(|(known, _)| known.as_ptr() == Arc::as_ptr(snapshot)) {
+            return Ok(published.clone());
+        }
+        let published = Arc::new(Published::create(snapshot, &self.capacity.service.settings)?);
+        known.push((Arc::downgrade(snapshot), published.clone()));
+        Ok(published)
+    }
+
+    /// The result keeps the snapshot's file open, but not its cubes in memory.
+    pub async fn answer(&self, mut query: ast::Query, wanted: Wanted, session: &Session) -> Result<Stream> {
+        let started = Instant::now();
+        let prepare = || -> Result<Run> {
+            let (snapshot, published) = self.current()?;
+            dialect::rewrite(&mut query, &published, session)?;
+            Ok(Run { runner: self, database: Database::new(snapshot.connect()?), snapshot, published, session })
+        };
+        let run = self.capacity.chore(prepare).await?;
+        let limit = self.capacity.service.settings.query_timeout;
+        let mut stream = within(limit, Duration::ZERO, run.answer(query, wanted)).await?;
+        stream.spent = started.elapsed();
+        Ok(stream)
     }
 }
 
 impl Run<'_> {
-    async fn answer(&self, mut query: ast::Query, wanted: Wanted) -> Result<Rows> {
-        dialect::rewrite(&mut query, &self.published, self.session)?;
+    async fn answer(&self, query: ast::Query, wanted: Wanted) -> Result<Stream> {
         let mut plan = self.plan(query.clone(), wanted != Wanted::Columns && self.session.uses_engine()).await?;
         if wanted != Wanted::Rows {
-            let sql = dialect::render(query);
-            let columns = self.in_duckdb(move |db| database::describe(db, &sql)).await?;
+            let columns = self.in_duckdb(move |db| database::describe(db, &dialect::render(query))).await?;
             return if wanted == Wanted::Columns {
-                Ok(columns)
+                Ok(columns.into())
             } else {
-                Rows::of_lines("QUERY PLAN", plan.explain(&self.snapshot))
+                Rows::of_lines("QUERY PLAN", plan.explain(&self.snapshot)).map(Stream::from)
             };
         }
         let read = plan.counts().map(|count| &count.cube).chain(&plan.scanned);
@@ -109,9 +112,8 @@ impl Run<'_> {
         if !is_answered {
             plan = self.plan(query, false).await?;
         }
-        let _turn = if plan.scanned.is_empty() { None } else { self.runner.scans.acquire().await.ok() };
-        let most_rows = self.runner.service.settings.max_rows;
-        self.in_duckdb(move |db| database::select(db, &plan.sql, most_rows)).await
+        let (data_version, is_scan) = (&self.snapshot.stamp.data_version, !plan.scanned.is_empty());
+        Stream::open(&self.runner.capacity, self.database.clone(), data_version, plan.sql, is_scan).await
     }
 
     async fn plan(&self, query: ast::Query, uses_engine: bool) -> Result<Translation> {
@@ -142,8 +144,8 @@ impl Run<'_> {
     /// Turns the values that a join lets through into filters.
     async fn narrow(&self, count: &mut Count) -> Result<()> {
         for (dimension, sql) in std::mem::take(&mut count.among) {
-            let values = self.in_duckdb(move |db| database::texts(db, &sql)).await?;
-            if let Some(mut values) = values.filter(|values| values.len() <= MOST_FILTER_VALUES / 2) {
+            let values = self.in_duckdb(move |db| database::texts(db, &sql, MOST_FILTER_VALUES / 2)).await?;
+            if let Some(mut values) = values {
                 values.retain(|value| !value.is_empty() && value != NOT_SET);
                 count.range = count.range.filter(|_| !values.is_empty());
                 let term = Term::of_filter(Filter { dimension, op: Op::In, values }, self.snapshot.cube(&count.cube)?)?;
@@ -158,14 +160,14 @@ impl Run<'_> {
         let Count { cube, range: Some(range), predicate, measures, by, grain, order, limit, .. } = count.clone() else {
             return Ok(None);
         };
-        let (service, snapshot) = (&self.runner.service, self.snapshot.clone());
+        let (service, snapshot) = (&self.runner.capacity.service, self.snapshot.clone());
         let selection = Selection::new(snapshot.cube(&cube)?, range, predicate)?;
         let plan = Plan::Aggregate(Aggregation::of_groups(selection, measures, by, grain, &order, limit)?);
         let key = Arc::new(Key::new(&snapshot.stamp.data_version, plan, None));
         let compute = async {
             let (started, key) = (Instant::now(), key.clone());
             let work = move |limits| key.compute(&snapshot, Limits { most_rows: MOST_GROUPS, ..limits });
-            service.queue.run(work).await.inspect(|_| service.metrics.time_query(started.elapsed()))
+            service.sql_queue.run(work).await.inspect(|_| service.metrics.time_query(started.elapsed()))
         };
         let (groups, is_hit) = if self.session.uses_cache() {
             service.cache.get_or(&key, compute).await?
@@ -185,7 +187,7 @@ impl Run<'_> {
         &self,
         work: impl FnOnce(&duckdb::Connection) -> Result<T> + Send + 'static,
     ) -> Result<T> {
-        self.database.run(&self.runner.service.queue, work).await
+        self.database.run(&self.runner.capacity.service.sql_queue, work).await
     }
 }
 

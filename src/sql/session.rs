@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use chrono_tz::Tz;
 use itertools::Itertools;
-use sqlparser::ast::{ContextModifier, DiscardObject, Expr, Reset, Set, Statement};
+use sqlparser::ast::{CloseCursor, ContextModifier, DiscardObject, Expr, Reset, Set, Statement};
 
 use super::DATABASE;
 use super::error::{Result, State};
@@ -18,7 +18,8 @@ const VERSION: &str = "9.6.24";
 /// Whether a session may give a setting this value, in lower case.
 type Accepts = fn(&str) -> bool;
 const FIXED: Accepts = |_| false;
-const ANY: Accepts = |_| true;
+/// Each savepoint keeps a copy.
+const ANY: Accepts = |value| value.len() <= 1024;
 
 /// Name, default, and the other values that it takes. None of these reaches DuckDB.
 const SETTINGS: [(&str, &str, Accepts); 21] = [
@@ -48,17 +49,22 @@ const SETTINGS: [(&str, &str, Accepts); 21] = [
 #[derive(Clone, Debug)]
 pub enum Command {
     Begin,
-    /// With its tag.
-    End(&'static str),
-    Show(String),
+    Commit,
+    Rollback,
+    Savepoint(String),
+    Release(String),
+    RollbackTo(String),
     /// Without a value, back to the default.
     Set {
         name: String,
         value: Option<String>,
         is_local: bool,
     },
-    ResetAll(&'static str),
-    Deallocate(String),
+    ResetAll,
+    DiscardAll,
+    /// Without a name, all of them.
+    Deallocate(Option<String>),
+    Close(Option<String>),
     /// Means nothing where nothing is written.
     Nothing(&'static str),
 }
@@ -82,20 +88,19 @@ impl Command {
         };
         Ok(match statement {
             Statement::StartTransaction { statements, .. } if statements.is_empty() => Command::Begin,
-            Statement::Commit { chain: false, .. } => Command::End("COMMIT"),
-            Statement::Rollback { savepoint: None, chain: false } => Command::End("ROLLBACK"),
-            Statement::Rollback { savepoint: Some(_), .. } => Command::Nothing("ROLLBACK"),
-            Statement::Savepoint { .. } => Command::Nothing("SAVEPOINT"),
-            Statement::ReleaseSavepoint { .. } => Command::Nothing("RELEASE"),
-            Statement::Discard { object_type: DiscardObject::ALL } => Command::ResetAll("DISCARD ALL"),
+            Statement::Commit { chain: false, .. } => Command::Commit,
+            Statement::Rollback { savepoint: None, chain: false } => Command::Rollback,
+            Statement::Rollback { savepoint: Some(name), .. } => Command::RollbackTo(syntax::short_name(&name)),
+            Statement::Savepoint { name } => Command::Savepoint(syntax::short_name(&name)),
+            Statement::ReleaseSavepoint { name } => Command::Release(syntax::short_name(&name)),
+            Statement::Discard { object_type: DiscardObject::ALL } => Command::DiscardAll,
             Statement::Discard { .. } => Command::Nothing("DISCARD"),
-            Statement::Deallocate { name, .. } => Command::Deallocate(syntax::folded(&name)),
-            Statement::ShowVariable { variable } => {
-                Command::Show(match variable.iter().map(|word| word.value.to_lowercase()).join(".").as_str() {
-                    "transaction.isolation.level" => "transaction_isolation".to_owned(),
-                    "time.zone" => "timezone".to_owned(),
-                    name => name.to_owned(),
-                })
+            Statement::Deallocate { name, .. } => {
+                Command::Deallocate(Some(syntax::folded(&name)).filter(|name| name != "all"))
+            }
+            Statement::Close { cursor: CloseCursor::All } => Command::Close(None),
+            Statement::Close { cursor: CloseCursor::Specific { name } } => {
+                Command::Close(Some(syntax::short_name(&name)))
             }
             Statement::Set(Set::SingleAssignment { scope, variable, values, .. }) => {
                 set(&syntax::parts(&variable).join("."), &values, scope == Some(ContextModifier::Local))
@@ -109,11 +114,30 @@ impl Command {
                 Reset::ConfigurationParameter(name) => {
                     set(&syntax::parts(&name).join("."), &[string("default")], false)
                 }
-                _ => Command::ResetAll("RESET"),
+                _ => Command::ResetAll,
             },
             Statement::Set(_) => return Err(State::NotAllowed.because("this cannot be set here. Leave it out")),
             _ => return Err(read_only()),
         })
+    }
+
+    /// What the client is told once it is done.
+    pub fn tag(&self) -> &'static str {
+        match self {
+            Command::Begin => "BEGIN",
+            Command::Commit => "COMMIT",
+            Command::Rollback | Command::RollbackTo(_) => "ROLLBACK",
+            Command::Savepoint(_) => "SAVEPOINT",
+            Command::Release(_) => "RELEASE",
+            Command::Set { .. } => "SET",
+            Command::ResetAll => "RESET",
+            Command::DiscardAll => "DISCARD ALL",
+            Command::Deallocate(Some(_)) => "DEALLOCATE",
+            Command::Deallocate(None) => "DEALLOCATE ALL",
+            Command::Close(Some(_)) => "CLOSE CURSOR",
+            Command::Close(None) => "CLOSE CURSOR ALL",
+            Command::Nothing(tag) => tag,
+        }
     }
 }
 
@@ -146,6 +170,12 @@ impl Session {
         self.changed_locally.remove(name);
         if is_local { &mut self.changed_locally } else { &mut self.changed }.insert(name, value.to_owned());
         Ok(())
+    }
+
+    /// The settings whose changes drivers follow.
+    pub fn reported(&self, timezone: Tz) -> Vec<(String, String)> {
+        let shown = ["TimeZone", "application_name"].into_iter().flat_map(|name| self.show(name, timezone));
+        shown.map(|(name, value)| (name.to_owned(), value.to_owned())).collect()
     }
 
     pub fn end_transaction(&mut self) {

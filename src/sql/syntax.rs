@@ -91,6 +91,13 @@ pub fn folded(name: &Ident) -> String {
     if name.quote_style.is_some() { name.value.clone() } else { name.value.to_ascii_lowercase() }
 }
 
+/// The name of a cursor or a savepoint, cut to the 63 bytes that PostgreSQL keeps.
+pub fn short_name(name: &Ident) -> String {
+    let mut name = folded(name);
+    name.truncate(name.floor_char_boundary(63));
+    name
+}
+
 pub fn path(parts: &[&str]) -> ObjectName {
     parts.iter().copied().map(quoted).collect::<Vec<_>>().into()
 }

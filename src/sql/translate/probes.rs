@@ -35,7 +35,7 @@ impl Relation<'_> {
              OR typeof(t) = 'TIMESTAMP WITH TIME ZONE' AND CAST(CAST(t AS TIMESTAMP) AS TEXT) LIKE '% 00:00:00'",
             dialect::render(expr.clone())
         );
-        database::texts(self.db, &sql).ok()??.pop()
+        database::texts(self.db, &sql, 1).ok()??.pop()
     }
 
     fn has_no_row(&self, table: &str, condition: &str) -> bool {

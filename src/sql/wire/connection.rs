@@ -1,173 +1,152 @@
-//! Runs the statements of one connection.
+//! One client's state, and the ending of its transactions.
 
-use std::collections::HashSet;
-use std::fmt::Debug;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::collections::HashMap;
+use std::sync::Arc;
 
-use async_trait::async_trait;
-use futures_util::Sink;
-use pgwire::api::portal::Format;
-use pgwire::api::query::SimpleQueryHandler;
-use pgwire::api::results::{Response, Tag};
-use pgwire::api::store::PortalStore;
-use pgwire::api::{ClientInfo, ClientPortalStore};
-use pgwire::error::{PgWireError, PgWireResult};
-use pgwire::messages::PgWireBackendMessage;
-use pgwire::messages::response::TransactionStatus;
-use pgwire::messages::simplequery::Query;
+use chrono_tz::Tz;
+use pgwire::api::stmt::StoredStatement;
+use pgwire::messages::PgWireBackendMessage as Backend;
+use pgwire::messages::response::{CommandComplete, ReadyForQuery, TransactionStatus};
+use pgwire::messages::startup::ParameterStatus;
 use tokio::sync::{OwnedRwLockReadGuard, RwLock};
 
+use super::portals::Portals;
 use super::prepared::Prepared;
-use super::rows;
-use crate::sql::database::Rows;
-use crate::sql::error::{Result, State};
-use crate::sql::parse::{self, Statement};
-use crate::sql::run::{Runner, Wanted};
+use super::socket::Outgoing;
+use crate::sql::error::{Error, Result, State};
+use crate::sql::run::Runner;
 use crate::sql::session::{Command, Session};
+use crate::sql::transaction::{Block, Mark, Transaction};
 
 /// Each statement reads it until its rows are sent. Asking to write it waits for those, and refuses new ones.
 pub type InFlight = Arc<RwLock<()>>;
 
 pub struct Connection {
     pub runner: Arc<Runner>,
-    session: Mutex<Session>,
-    names: Mutex<Names>,
-    prepared: Mutex<Prepared>,
+    pub out: Outgoing,
+    pub session: Session,
+    pub transaction: Transaction,
+    /// Those of Parse messages. Each is kept as its text, which is far smaller than its syntax tree.
+    pub statements: HashMap<String, Arc<StoredStatement<String>>>,
+    pub prepared: Prepared,
+    pub portals: Portals,
+    /// What the client was last told of its settings.
+    reported: Vec<(String, String)>,
     in_flight: InFlight,
-    flying: Mutex<Option<OwnedRwLockReadGuard<()>>>,
-}
-
-/// Of what the client has prepared and bound, and not yet closed.
-#[derive(Default)]
-pub struct Names {
-    pub statements: HashSet<String>,
-    pub portals: HashSet<String>,
+    flying: Option<OwnedRwLockReadGuard<()>>,
 }
 
 impl Connection {
-    pub fn new(runner: Arc<Runner>, in_flight: InFlight) -> Connection {
-        let (session, names, prepared, flying) = Default::default();
-        Connection { runner, session, names, prepared, in_flight, flying }
+    pub fn new(runner: Arc<Runner>, out: Outgoing, session: Session, in_flight: InFlight) -> Connection {
+        let (transaction, statements, prepared, portals, flying) = Default::default();
+        let reported = session.reported(runner.timezone());
+        Connection { runner, out, session, transaction, statements, prepared, portals, reported, in_flight, flying }
     }
 
-    fn begin_statement(&self) -> Result<()> {
-        let mut flying = self.flying.lock().unwrap_or_else(PoisonError::into_inner);
-        let guard = flying.take().map_or_else(|| self.in_flight.clone().try_read_owned(), Ok);
-        *flying = Some(guard.map_err(|_| State::Stopping.because("the server is stopping. Connect again"))?);
+    pub fn timezone(&self) -> Tz {
+        self.runner.timezone()
+    }
+
+    pub fn begin_statement(&mut self) -> Result<()> {
+        if self.flying.is_none() {
+            let guard = self.in_flight.clone().try_read_owned();
+            self.flying = Some(guard.map_err(|_| State::Stopping.because("the server is stopping. Connect again"))?);
+        }
+        if self.transaction.start.is_none() {
+            self.transaction.start = Some(self.mark());
+        }
         Ok(())
     }
 
+    pub async fn complete(&mut self, tag: impl Into<String>) -> Result<()> {
+        self.out.put(Backend::CommandComplete(CommandComplete::new(tag.into()))).await
+    }
+
+    pub async fn fail(&mut self, error: Error) -> Result<()> {
+        match self.transaction.block {
+            Block::Implicit => self.roll_back(),
+            _ => self.transaction.block = Block::Failed,
+        }
+        self.out.put(Backend::ErrorResponse(error.into_info().into())).await?;
+        self.out.flush().await
+    }
+
     /// For when the client has been sent all that it asked for.
-    pub fn end_statements(&self) {
-        self.flying.lock().unwrap_or_else(PoisonError::into_inner).take();
-    }
-
-    pub fn session(&self) -> MutexGuard<'_, Session> {
-        self.session.lock().unwrap_or_else(PoisonError::into_inner)
-    }
-
-    pub fn names(&self) -> MutexGuard<'_, Names> {
-        self.names.lock().unwrap_or_else(PoisonError::into_inner)
-    }
-
-    pub fn prepared(&self) -> MutexGuard<'_, Prepared> {
-        self.prepared.lock().unwrap_or_else(PoisonError::into_inner)
-    }
-
-    pub async fn execute<C>(&self, client: &mut C, statement: Statement, format: &Format) -> Result<Response>
-    where
-        C: ClientInfo + ClientPortalStore<PortalStore: PortalStore>,
-    {
-        self.begin_statement()?;
-        // A client that leaves takes its statement with it.
-        client.set_cancel_on_disconnect(true);
-        let session = self.session().clone();
-        let rows = match statement {
-            Statement::Select(query) => self.runner.answer(*query, Wanted::Rows, &session).await?,
-            Statement::Explain(query) => self.runner.answer(*query, Wanted::Explanation, &session).await?,
-            Statement::Prepare { name, text, .. } => {
-                return self.prepared().keep(name, text).map(|()| Response::Execution(Tag::new("PREPARE")));
+    pub async fn ready(&mut self) -> Result<()> {
+        let status = match self.transaction.block {
+            Block::Implicit => {
+                self.commit();
+                TransactionStatus::Idle
             }
-            Statement::Execute { name, arguments } => {
-                let query = self.prepared().bound(&name, arguments)?;
-                self.runner.answer(*query, Wanted::Rows, &session).await?
-            }
-            Statement::Session(command) => return self.obey(client, command, format),
+            Block::Explicit => TransactionStatus::Transaction,
+            Block::Failed => TransactionStatus::Error,
         };
-        rows::response(rows, format, self.runner.timezone()).map(Response::Query)
+        let before = std::mem::replace(&mut self.reported, self.session.reported(self.runner.timezone()));
+        for (name, value) in self.reported.iter().filter(|setting| !before.contains(setting)) {
+            self.out.put(Backend::ParameterStatus(ParameterStatus::new(name.clone(), value.clone()))).await?;
+        }
+        self.out.put(Backend::ReadyForQuery(ReadyForQuery::new(status))).await?;
+        self.out.flush().await?;
+        self.flying = None;
+        Ok(())
     }
 
-    pub fn show(&self, name: &str) -> Result<Rows> {
-        let session = self.session();
-        let (name, value) = session.show(name, self.runner.timezone())?;
-        Rows::of_lines(name, [value.to_owned()])
-    }
-
-    fn obey<C>(&self, client: &C, command: Command, format: &Format) -> Result<Response>
-    where
-        C: ClientInfo + ClientPortalStore<PortalStore: PortalStore>,
-    {
-        let forget_all = || {
-            *self.prepared() = Prepared::default();
-            self.names().statements.drain().for_each(|name| client.portal_store().rm_statement(&name));
-        };
-        let tag = match command {
-            Command::Begin => return Ok(Response::TransactionStart(Tag::new("BEGIN"))),
-            Command::End(tag) => {
-                self.session().end_transaction();
-                return Ok(Response::TransactionEnd(Tag::new(tag)));
+    /// Gives the command's tag.
+    pub fn obey(&mut self, command: Command) -> Result<&'static str> {
+        let tag = command.tag();
+        match command {
+            Command::Begin if self.transaction.block == Block::Implicit => self.transaction.block = Block::Explicit,
+            Command::Begin | Command::Nothing(_) => {}
+            Command::Commit => self.commit(),
+            Command::Rollback => self.roll_back(),
+            Command::Savepoint(name) => self.transaction.save(name, self.mark())?,
+            Command::Release(name) => self.transaction.release(&name)?,
+            Command::RollbackTo(name) => {
+                let mark = self.transaction.roll_back_to(&name)?;
+                self.restore(mark);
             }
-            Command::Show(name) => {
-                return rows::response(self.show(&name)?, format, self.runner.timezone()).map(Response::Query);
-            }
-            Command::Set { is_local: true, .. } if client.transaction_status() == TransactionStatus::Idle => "SET",
             Command::Set { name, value, is_local } => {
-                self.session().set(&name, value.as_deref(), is_local, self.runner.timezone())?;
-                "SET"
+                self.session.set(&name, value.as_deref(), is_local, self.runner.timezone())?;
             }
-            Command::ResetAll(tag) => {
-                self.session().reset();
-                if tag != "RESET" {
-                    forget_all();
-                }
-                tag
+            Command::ResetAll => self.session.reset(),
+            Command::DiscardAll => {
+                self.session.reset();
+                self.obey(Command::Deallocate(None))?;
+                self.obey(Command::Close(None))?;
             }
-            Command::Deallocate(name) if name.eq_ignore_ascii_case("all") => {
-                forget_all();
-                "DEALLOCATE ALL"
+            Command::Deallocate(Some(name)) => {
+                self.prepared.forget(&name);
+                self.statements.remove(&name);
             }
-            Command::Deallocate(name) => {
-                self.prepared().forget(&name);
-                self.names().statements.remove(&name);
-                client.portal_store().rm_statement(&name);
-                "DEALLOCATE"
+            Command::Deallocate(None) => {
+                self.prepared = Prepared::default();
+                self.statements.retain(|name, _| name.is_empty());
             }
-            Command::Nothing(tag) => tag,
-        };
-        Ok(Response::Execution(Tag::new(tag)))
-    }
-}
-
-#[async_trait]
-impl SimpleQueryHandler for Connection {
-    async fn on_query<C>(&self, client: &mut C, query: Query) -> PgWireResult<()>
-    where
-        C: ClientInfo + ClientPortalStore + Sink<PgWireBackendMessage> + Unpin + Send + Sync,
-        C::PortalStore: PortalStore,
-        C::Error: Debug,
-        PgWireError: From<C::Error>,
-    {
-        let outcome = self._on_query(client, query).await;
-        self.end_statements();
-        outcome
+            Command::Close(Some(name)) => self.portals.close(&name)?,
+            Command::Close(None) => self.portals.close_after(0),
+        }
+        Ok(tag)
     }
 
-    async fn do_query<C>(&self, client: &mut C, query: &str) -> PgWireResult<Vec<Response>>
-    where
-        C: ClientInfo + ClientPortalStore + Unpin + Send + Sync,
-        C::PortalStore: PortalStore,
-    {
-        let Some(statement) = parse::statement(query)? else { return Ok(vec![Response::EmptyQuery]) };
-        Ok(vec![self.execute(client, statement, &Format::UnifiedText).await?])
+    fn commit(&mut self) {
+        self.transaction = Transaction::default();
+        self.session.end_transaction();
+        self.portals.end_transaction();
+    }
+
+    fn roll_back(&mut self) {
+        if let Some(start) = self.transaction.start.take() {
+            self.restore(start);
+        }
+        self.commit();
+    }
+
+    fn mark(&self) -> Mark {
+        Mark { session: self.session.clone(), portals: self.portals.opened }
+    }
+
+    fn restore(&mut self, mark: Mark) {
+        self.session = mark.session;
+        self.portals.close_after(mark.portals);
     }
 }

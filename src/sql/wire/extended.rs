@@ -1,198 +1,181 @@
-//! Prepared statements: parse, bind, describe, execute.
+//! The extended protocol: parse, bind, describe, execute.
 
-use std::collections::HashSet;
-use std::fmt::Debug;
 use std::sync::Arc;
+use std::time::Duration;
 
-use async_trait::async_trait;
-use futures_util::{Sink, SinkExt};
-use pgwire::api::portal::{Format, Portal, PortalExecutionState};
-use pgwire::api::query::{ExtendedQueryHandler, send_ready_for_query};
-use pgwire::api::results::{DescribePortalResponse, DescribeResponse, DescribeStatementResponse, Response};
-use pgwire::api::stmt::{NoopQueryParser, StoredStatement};
-use pgwire::api::store::PortalStore;
-use pgwire::api::{ClientInfo, ClientPortalStore, ConnectionHandle, DEFAULT_NAME, Type};
-use pgwire::error::{PgWireError, PgWireResult};
-use pgwire::messages::PgWireBackendMessage;
+use pgwire::api::Type;
+use pgwire::api::portal::{Format, Portal as Binding};
+use pgwire::api::results::FieldInfo;
+use pgwire::api::stmt::StoredStatement;
+use pgwire::messages::PgWireBackendMessage as Backend;
+use pgwire::messages::data::{NoData, ParameterDescription};
 use pgwire::messages::extendedquery::{
-    Close, CloseComplete, Execute, Parse, ParseComplete, Sync as SyncMessage, TARGET_TYPE_BYTE_STATEMENT,
+    Bind, BindComplete, Close, CloseComplete, Describe, Execute, Parse, ParseComplete, PortalSuspended,
+    TARGET_TYPE_BYTE_STATEMENT,
 };
-use pgwire::messages::response::TransactionStatus;
+use pgwire::messages::response::EmptyQueryResponse;
 
 use super::connection::Connection;
+use super::portals::Progress;
+use super::prepared::MOST_STATEMENTS;
 use super::{parameters, rows};
-use crate::sql::database::Rows;
+use crate::sql::capacity::within;
 use crate::sql::error::{Result, State};
-use crate::sql::parse::{self, Statement};
+use crate::sql::parse::{self, ALL, Fetch, Statement};
 use crate::sql::run::Wanted;
-use crate::sql::session::Command;
+use crate::sql::stream::Stream;
 
-/// Drivers keep some hundreds of statements. A portal can hold a whole result.
-pub const MOST_STATEMENTS: usize = 1024;
-const MOST_PORTALS: usize = 64;
-/// pgwire makes room for as many rows as a client asks for at once.
-const LARGEST_FETCH: i32 = 1 << 20;
-
-/// A statement is kept as its text, which is far smaller than its syntax tree.
-#[async_trait]
-impl ExtendedQueryHandler for Connection {
-    type Statement = String;
-    type QueryParser = NoopQueryParser;
-
-    fn query_parser(&self) -> Arc<NoopQueryParser> {
-        Arc::new(NoopQueryParser)
-    }
-
-    async fn on_parse<C>(&self, client: &mut C, message: Parse) -> PgWireResult<()>
-    where
-        C: ClientInfo + ClientPortalStore + Sink<PgWireBackendMessage> + Unpin + Send + Sync,
-        C::PortalStore: PortalStore<Statement = String>,
-        C::Error: Debug,
-        PgWireError: From<C::Error>,
-    {
-        let name = message.name.unwrap_or_else(|| DEFAULT_NAME.to_owned());
-        let statement = parse::statement(&message.query)?;
-        hold(&mut self.names().statements, &name, MOST_STATEMENTS, "prepared statements")?;
-        if let Some(statement) = statement {
-            let types = parameters::types(&statement, &message.type_oids, &self.runner.current()?.1);
-            let stored = StoredStatement::new(name, message.query, types.into_iter().map(Some).collect());
-            client.portal_store().put_statement(Arc::new(stored));
-        } else {
-            client.portal_store().put_empty_statement(&name);
+impl Connection {
+    pub async fn parse(&mut self, message: Parse) -> Result<()> {
+        let name = message.name.unwrap_or_default();
+        if self.statements.len() >= MOST_STATEMENTS && !self.statements.contains_key(&name) {
+            let message = format!("a connection holds at most {MOST_STATEMENTS} prepared statements. Close some");
+            return Err(State::TooLarge.because(message));
         }
-        Ok(client.feed(PgWireBackendMessage::ParseComplete(ParseComplete::new())).await?)
-    }
-
-    async fn do_describe_statement<C>(
-        &self,
-        _: &mut C,
-        stored: &StoredStatement<String>,
-    ) -> PgWireResult<DescribeStatementResponse>
-    where
-        C: Send,
-    {
-        let types: Vec<Type> = stored.parameter_types.iter().flatten().cloned().collect();
-        let session = self.session().clone();
-        let statement = self.prepared().resolve(parsed(stored)?)?;
-        let columns = match statement {
-            Statement::Select(mut query) => {
-                parameters::bind_nulls(&mut query, &types);
-                self.runner.answer(*query, Wanted::Columns, &session).await?
-            }
-            Statement::Explain(_) => Rows::of_lines("QUERY PLAN", [])?,
-            Statement::Session(Command::Show(name)) => self.show(&name)?,
-            _ => return Ok(DescribeStatementResponse::no_data()),
+        self.statements.remove(&name);
+        let types = || match parse::statement(&message.query)? {
+            Some(statement) => Result::Ok(parameters::types(&statement, &message.type_oids, &self.runner.current()?.1)),
+            None => Ok(Vec::new()),
         };
-        Ok(DescribeStatementResponse::new(types, rows::fields(&columns, &Format::UnifiedText)?))
+        let types: Result<Vec<Type>> = self.runner.capacity.chore(types).await;
+        let stored = StoredStatement::new(name.clone(), message.query, types?.into_iter().map(Some).collect());
+        self.statements.insert(name, Arc::new(stored));
+        self.out.put(Backend::ParseComplete(ParseComplete::new())).await
     }
 
-    /// Runs the statement, whose rows then wait for Execute. That is quicker than describing it and running it.
-    async fn do_describe_portal<C>(
-        &self,
-        client: &mut C,
-        portal: &Portal<String>,
-    ) -> PgWireResult<DescribePortalResponse>
-    where
-        C: ClientInfo + ClientPortalStore + Unpin + Send + Sync,
-        C::PortalStore: PortalStore<Statement = String>,
-    {
-        if let PortalExecutionState::Suspended(response) = &*portal.state.lock().await {
-            return Ok(DescribePortalResponse::new(response.row_schema().to_vec()));
-        }
-        let statement = self.prepared().resolve(bound(portal)?)?;
-        if !matches!(statement, Statement::Select(_) | Statement::Explain(_) | Statement::Session(Command::Show(_))) {
-            return Ok(DescribePortalResponse::no_data());
-        }
-        hold(&mut self.names().portals, &portal.name, MOST_PORTALS, "open results")?;
-        let handle = client.session_extensions().get::<Arc<ConnectionHandle>>().unwrap_or_default();
-        let cancelled = handle.start_query().await;
-        let response = tokio::select! {
-            Ok(()) = cancelled => return Err(PgWireError::QueryCanceled),
-            response = self.execute(client, statement, &portal.result_column_format) => response?,
+    pub async fn bind(&mut self, message: Bind) -> Result<()> {
+        let stored = self.stored(message.statement_name.as_deref().unwrap_or_default())?;
+        let binding = Binding::try_new(&message, stored).map_err(|error| State::ProtocolViolation.because(error))?;
+        let format = binding.result_column_format.clone();
+        self.portals.add(message.portal_name.unwrap_or_default(), Progress::Bound(binding), format, false)?;
+        self.out.put(Backend::BindComplete(BindComplete::new())).await
+    }
+
+    pub async fn describe(&mut self, message: Describe) -> Result<()> {
+        self.begin_statement()?;
+        let (name, limit) = (message.name.unwrap_or_default(), self.time_limit());
+        let fields = match message.target_type {
+            TARGET_TYPE_BYTE_STATEMENT => within(limit, Duration::ZERO, self.describe_statement(&name)).await?,
+            _ => within(limit, Duration::ZERO, self.describe_portal(&name)).await?,
         };
-        let Response::Query(response) = response else { return Ok(DescribePortalResponse::no_data()) };
-        let fields = response.row_schema().to_vec();
-        if matches!(*portal.state.lock().await, PortalExecutionState::Finished) {
-            return Ok(DescribePortalResponse::new(fields));
+        match fields {
+            Some(fields) => self.describe_rows(&fields).await,
+            None => self.out.put(Backend::NoData(NoData::new())).await,
         }
-        portal.start(response).await;
-        Ok(DescribePortalResponse::new(fields))
     }
 
-    async fn on_execute<C>(&self, client: &mut C, mut message: Execute) -> PgWireResult<()>
-    where
-        C: ClientInfo + ClientPortalStore + Sink<PgWireBackendMessage> + Unpin + Send + Sync,
-        C::PortalStore: PortalStore<Statement = String>,
-        C::Error: Debug,
-        PgWireError: From<C::Error>,
-    {
-        if !(0..=LARGEST_FETCH).contains(&message.max_rows) {
-            message.max_rows = 0;
-        }
-        self._on_execute(client, message).await
+    pub async fn execute(&mut self, message: Execute) -> Result<()> {
+        self.begin_statement()?;
+        let name = message.name.unwrap_or_default();
+        let most = u64::try_from(message.max_rows).ok().filter(|most| *most > 0).unwrap_or(ALL);
+        let spent = match &self.portals.get(&name)?.progress {
+            Progress::Open(stream) if stream.position() == 0 => stream.spent,
+            _ => Duration::ZERO,
+        };
+        within(self.time_limit(), spent, self.execute_portal(&name, most)).await
     }
 
-    async fn do_query<C>(&self, client: &mut C, portal: &Portal<String>, _: usize) -> PgWireResult<Response>
-    where
-        C: ClientInfo + ClientPortalStore + Unpin + Send + Sync,
-        C::PortalStore: PortalStore<Statement = String>,
-    {
-        hold(&mut self.names().portals, &portal.name, MOST_PORTALS, "open results")?;
-        Ok(self.execute(client, bound(portal)?, &portal.result_column_format).await?)
-    }
-
-    async fn on_close<C>(&self, client: &mut C, message: Close) -> PgWireResult<()>
-    where
-        C: ClientInfo + ClientPortalStore + Sink<PgWireBackendMessage> + Unpin + Send + Sync,
-        C::PortalStore: PortalStore<Statement = String>,
-        C::Error: Debug,
-        PgWireError: From<C::Error>,
-    {
-        let name = message.name.as_deref().unwrap_or(DEFAULT_NAME);
+    pub async fn close(&mut self, message: Close) -> Result<()> {
+        let name = message.name.unwrap_or_default();
+        // Closing what does not exist is no error.
         if message.target_type == TARGET_TYPE_BYTE_STATEMENT {
-            self.names().statements.remove(name);
-            client.portal_store().rm_statement(name);
+            self.statements.remove(&name);
         } else {
-            self.names().portals.remove(name);
-            client.portal_store().rm_portal(name);
+            let _ = self.portals.close(&name);
         }
-        Ok(client.feed(PgWireBackendMessage::CloseComplete(CloseComplete::new())).await?)
+        self.out.put(Backend::CloseComplete(CloseComplete::new())).await
     }
 
-    async fn on_sync<C>(&self, client: &mut C, _: SyncMessage) -> PgWireResult<()>
-    where
-        C: ClientInfo + ClientPortalStore + Sink<PgWireBackendMessage> + Unpin + Send + Sync,
-        C::PortalStore: PortalStore<Statement = String>,
-        C::Error: Debug,
-        PgWireError: From<C::Error>,
-    {
-        // Portals last as long as their transaction.
-        if client.transaction_status() == TransactionStatus::Idle {
-            self.names().portals.clear();
-            client.portal_store().clear_portals();
-        }
-        send_ready_for_query(client, client.transaction_status()).await?;
-        self.end_statements();
+    /// The statement with its parameters put in; `None` for an empty one.
+    pub async fn bound(&self, binding: &Binding<String>) -> Result<Option<Statement>> {
+        let bind = || {
+            let mut statement = parse::statement(&binding.statement.statement)?;
+            if let Some(query) = statement.as_mut().and_then(Statement::query_mut) {
+                parameters::bind(query, binding)?;
+            }
+            Ok(statement)
+        };
+        self.runner.capacity.chore(bind).await
+    }
+
+    fn stored(&self, name: &str) -> Result<Arc<StoredStatement<String>>> {
+        let unknown = || State::UnknownStatement.because(format!("no statement is named `{name}`. Prepare it first"));
+        self.statements.get(name).cloned().ok_or_else(unknown)
+    }
+
+    async fn describe_statement(&mut self, name: &str) -> Result<Option<Vec<FieldInfo>>> {
+        let stored = self.stored(name)?;
+        let types: Vec<Type> = stored.parameter_types.iter().flatten().cloned().collect();
+        let with_nulls = || {
+            let mut statement = parse::statement(&stored.statement)?;
+            if let Some(query) = statement.as_mut().and_then(Statement::query_mut) {
+                parameters::bind_nulls(query, &types);
+            }
+            Ok(statement)
+        };
+        let statement: Result<Option<Statement>> = self.runner.capacity.chore(with_nulls).await;
+        let fields = match statement? {
+            Some(Statement::Fetch(Fetch { name, is_move: false, .. })) if self.portals.get(&name).is_ok() => {
+                Some(self.cursor_fields(&name, &Format::UnifiedText).await?)
+            }
+            Some(statement) if statement.is_query() => {
+                Some(rows::fields(&self.open(statement, Wanted::Columns).await?, &Format::UnifiedText)?)
+            }
+            _ => None,
+        };
+        let described = ParameterDescription::new(types.iter().map(Type::oid).collect());
+        self.out.put(Backend::ParameterDescription(described)).await?;
+        Ok(fields)
+    }
+
+    /// Starts a query, whose rows then wait for Execute. That is quicker than describing it and running it.
+    async fn describe_portal(&mut self, name: &str) -> Result<Option<Vec<FieldInfo>>> {
+        let format = self.portals.get(name)?.format.clone();
+        let progress = match self.portals.take(name)? {
+            Progress::Bound(binding) => match self.bound(&binding).await? {
+                Some(Statement::Fetch(fetch)) => Progress::Fetching(fetch),
+                Some(statement) if statement.is_query() => Progress::Open(self.open(statement, Wanted::Rows).await?),
+                _ => Progress::Bound(binding),
+            },
+            other => other,
+        };
+        let fields = match &progress {
+            Progress::Open(stream) => Some(rows::fields(stream, &format)?),
+            Progress::Fetching(fetch) if !fetch.is_move => Some(self.cursor_fields(&fetch.name, &format).await?),
+            _ => None,
+        };
+        self.portals.put_back(name, progress);
+        Ok(fields)
+    }
+
+    async fn execute_portal(&mut self, name: &str, most: u64) -> Result<()> {
+        let format = self.portals.get(name)?.format.clone();
+        let progress = match self.portals.take(name)? {
+            Progress::Bound(binding) => match self.bound(&binding).await? {
+                None => return self.out.put(Backend::EmptyQueryResponse(EmptyQueryResponse::new())).await,
+                Some(Statement::Fetch(fetch)) => Progress::Fetching(fetch),
+                Some(statement) if statement.is_query() => Progress::Open(self.open(statement, Wanted::Rows).await?),
+                Some(statement) => return self.run(statement, true).await,
+            },
+            other => other,
+        };
+        let left = match progress {
+            Progress::Open(stream) => Some(Progress::Open(self.execute_query(stream, &format, most).await?)),
+            Progress::Fetching(fetch) => self.fetch(fetch, &format, most).await?.map(Progress::Fetching),
+            _ => None,
+        };
+        left.into_iter().for_each(|left| self.portals.put_back(name, left));
         Ok(())
     }
-}
 
-fn hold(names: &mut HashSet<String>, name: &str, most: usize, what: &str) -> Result<()> {
-    if names.len() >= most && !names.contains(name) {
-        return Err(State::TooLarge.because(format!("a connection holds at most {most} {what}. Close some")));
+    async fn execute_query(&mut self, mut stream: Stream, format: &Format, most: u64) -> Result<Stream> {
+        if most == ALL && stream.position() == 0 {
+            stream.complete(self.runner.capacity.service.settings.max_rows).await?;
+        }
+        match self.send_rows(&mut stream, format, most).await? {
+            sent if sent == most => self.out.put(Backend::PortalSuspended(PortalSuspended::new())).await?,
+            sent => self.complete(format!("SELECT {sent}")).await?,
+        }
+        Ok(stream)
     }
-    names.insert(name.to_owned());
-    Ok(())
-}
-
-fn parsed(stored: &StoredStatement<String>) -> Result<Statement> {
-    parse::statement(&stored.statement)?.ok_or_else(|| State::Internal.because("a prepared statement is empty"))
-}
-
-fn bound(portal: &Portal<String>) -> Result<Statement> {
-    let mut statement = parsed(&portal.statement)?;
-    if let Statement::Select(query) | Statement::Explain(query) = &mut statement {
-        parameters::bind(query, portal)?;
-    }
-    Ok(statement)
 }

@@ -7,41 +7,57 @@ use std::sync::Arc;
 
 use anyhow::{Context, Result, bail};
 use async_trait::async_trait;
-use futures_util::Sink;
+use bytes::BytesMut;
+use chrono_tz::Tz;
+use futures_util::{SinkExt, StreamExt};
 use pgwire::api::auth::sasl::SASLAuthStartupHandler;
 use pgwire::api::auth::sasl::scram::{SCRAM_ITERATIONS, ScramAuth, gen_salted_password};
 use pgwire::api::auth::{AuthSource, LoginInfo, Password, ServerParameterProvider, StartupHandler};
-use pgwire::api::{ClientInfo, ConnectionManager, METADATA_DATABASE, METADATA_USER, RandomPidSecretKeyGenerator};
-use pgwire::error::{PgWireError, PgWireResult};
+use pgwire::api::{
+    ClientInfo, ConnectionGuard, ConnectionHandle, ConnectionManager, METADATA_DATABASE, METADATA_USER,
+    PgWireConnectionState, RandomPidSecretKeyGenerator,
+};
+use pgwire::error::{ErrorInfo, PgWireError, PgWireResult};
 use pgwire::messages::startup::Startup;
 use pgwire::messages::{PgWireBackendMessage, PgWireFrontendMessage};
 use pgwire::tokio::TlsAcceptor;
+use pgwire::tokio::server::{MaybeTls, negotiate_tls};
 use pgwire::tokio::tokio_rustls::rustls::pki_types::pem::PemObject;
 use pgwire::tokio::tokio_rustls::rustls::pki_types::{CertificateDer, PrivateKeyDer};
 use pgwire::tokio::tokio_rustls::rustls::{ServerConfig, crypto};
-use tokio::sync::Semaphore;
+use tokio::net::TcpStream;
+use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 
-use super::connection::Connection;
+use super::throttle::Throttle;
 use crate::settings;
+use crate::sql::DATABASE;
 use crate::sql::error::{Error, State};
-use crate::sql::{DATABASE, session};
+use crate::sql::session::{self, Session};
 
 /// What all connections pass through.
 pub struct Door {
-    pub(super) tls: Option<TlsAcceptor>,
-    pub(super) connections: Arc<ConnectionManager>,
     pub(super) most_connections: usize,
+    tls: Option<TlsAcceptor>,
+    connections: Arc<ConnectionManager>,
     scram: ScramAuth,
     places: Arc<Semaphore>,
     process_ids: Arc<RandomPidSecretKeyGenerator>,
+    throttle: Throttle,
 }
 
-/// One connection's way in.
-pub struct Login {
-    door: Arc<Door>,
-    connection: Arc<Connection>,
-    exchange: SASLAuthStartupHandler<Connection>,
+/// A client that has proved the key.
+pub struct Admitted {
+    pub socket: MaybeTls,
+    pub unread: BytesMut,
+    pub session: Session,
+    pub place: OwnedSemaphorePermit,
+    pub cancels: Arc<ConnectionHandle>,
+    /// Cancel requests find the connection for as long as this is kept.
+    pub registration: ConnectionGuard,
 }
+
+/// The settings that a client is told at its login.
+struct Greeting(HashMap<String, String>);
 
 struct SaltedKey(Password);
 
@@ -60,7 +76,76 @@ impl Door {
         };
         let most_connections = settings.max_connections.into();
         let places = Arc::new(Semaphore::new(most_connections));
-        Ok(Door { tls, connections: Arc::default(), most_connections, scram, places, process_ids: Arc::default() })
+        let (connections, process_ids) = Default::default();
+        Ok(Door { most_connections, tls, connections, scram, places, process_ids, throttle: Throttle::new() })
+    }
+
+    /// `None` for a client that was refused, that left, or that only came to cancel a statement.
+    pub(super) async fn log_in(&self, socket: TcpStream, timezone: Tz) -> PgWireResult<Option<Admitted>> {
+        let Some(mut client) = negotiate_tls::<()>(socket, self.tls.clone()).await? else { return Ok(None) };
+        let startup = match client.next().await.transpose()? {
+            Some(PgWireFrontendMessage::Startup(startup)) => startup,
+            Some(PgWireFrontendMessage::CancelRequest(request)) => {
+                self.connections.cancel(request.pid, &request.secret_key).await;
+                return Ok(None);
+            }
+            _ => return Ok(None),
+        };
+        let mut session = first_session(&startup, timezone);
+        let exchange = SASLAuthStartupHandler::new(Arc::new(Greeting::new(&session, timezone)))
+            .with_scram(self.scram.clone())
+            .with_pid_secret_key_generator(self.process_ids.clone());
+        let proved = async {
+            self.check(client.is_secure(), &startup)?;
+            exchange.on_startup(&mut client, PgWireFrontendMessage::Startup(startup)).await?;
+            let first = password_message(client.next().await)?;
+            exchange.on_startup(&mut client, first).await?;
+            let (proof, address) = (password_message(client.next().await)?, client.socket_addr().ip());
+            let attempt = self.throttle.attempt(address).await;
+            // Only now, so that a client without the key never holds a place while it is waited for.
+            let place = self.place()?;
+            if let Err(error) = exchange.on_startup(&mut client, proof).await {
+                drop(place);
+                tracing::warn!("a SQL login from {address} as {:?} had a wrong password", session.user);
+                attempt.failed().await;
+                return Err(error);
+            }
+            match client.state() {
+                PgWireConnectionState::ReadyForQuery => Ok(place),
+                _ => Err(unfinished().into()),
+            }
+        };
+        let place = match proved.await {
+            Ok(place) => place,
+            Err(error) => {
+                let mut refusal = ErrorInfo::from(error);
+                refusal.severity = "FATAL".to_owned();
+                client.send(PgWireBackendMessage::ErrorResponse(refusal.into())).await?;
+                return Ok(client.close().await.map(|()| None)?);
+            }
+        };
+        let (process_id, secret) = client.pid_and_secret_key();
+        session.process_id = process_id;
+        let ((cancels, registration), parts) = (self.connections.register(process_id, secret), client.into_parts());
+        Ok(Some(Admitted { socket: parts.io, unread: parts.read_buf, session, place, cancels, registration }))
+    }
+
+    fn check(&self, is_secure: bool, startup: &Startup) -> Result<(), Error> {
+        if self.tls.is_some() && !is_secure {
+            return Err(State::NotAuthorized.because("this server takes only TLS. Connect with sslmode=require"));
+        }
+        if let Some(other) = startup.parameters.get(METADATA_DATABASE).filter(|name| *name != DATABASE) {
+            return Err(State::UnknownDatabase.because(format!("there is no database `{other}`. Use {DATABASE}")));
+        }
+        Ok(())
+    }
+
+    fn place(&self) -> Result<OwnedSemaphorePermit, Error> {
+        self.places.clone().try_acquire_owned().map_err(|_| {
+            let most = self.most_connections;
+            State::TooManyConnections
+                .because(format!("all {most} connections are taken. Close one, or raise sql.max_connections"))
+        })
     }
 }
 
@@ -79,70 +164,38 @@ fn tls(certificate: &Path, key: &Path, scram: &mut ScramAuth) -> Result<TlsAccep
     Ok(Arc::new(config).into())
 }
 
-impl Login {
-    pub fn new(door: Arc<Door>, connection: Arc<Connection>) -> Login {
-        let exchange = SASLAuthStartupHandler::new(connection.clone())
-            .with_scram(door.scram.clone())
-            .with_connection_manager(door.connections.clone())
-            .with_pid_secret_key_generator(door.process_ids.clone());
-        Login { door, connection, exchange }
-    }
+fn password_message(next: Option<PgWireResult<PgWireFrontendMessage>>) -> PgWireResult<PgWireFrontendMessage> {
+    let is_password = |message: &_| matches!(message, PgWireFrontendMessage::PasswordMessageFamily(_));
+    next.transpose()?.filter(is_password).ok_or_else(|| PgWireError::from(unfinished()))
+}
 
-    fn admit(&self, client: &impl ClientInfo, startup: &Startup) -> Result<(), Error> {
-        if self.door.tls.is_some() && !client.is_secure() {
-            return Err(State::NotAuthorized.because("this server takes only TLS. Connect with sslmode=require"));
-        }
-        if let Some(other) = startup.parameters.get(METADATA_DATABASE).filter(|name| *name != DATABASE) {
-            return Err(State::UnknownDatabase.because(format!("there is no database `{other}`. Use {DATABASE}")));
-        }
-        let place = self.door.places.clone().try_acquire_owned().map_err(|_| {
-            let most = self.door.most_connections;
-            State::TooManyConnections
-                .because(format!("all {most} connections are taken. Close one, or raise sql.max_connections"))
-        })?;
-        client.session_extensions().insert(place);
-        let (mut session, timezone) = (self.connection.session(), self.connection.runner.timezone());
-        session.user = startup.parameters.get(METADATA_USER).cloned().unwrap_or_default();
-        // `options` holds `-c name=value`. A wish that cannot be met is passed over; the client is told what holds.
-        let options = startup.parameters.get("options").into_iter().flat_map(|options| options.split_whitespace());
-        let options =
-            options.filter_map(|option| option.trim_start_matches("-c").trim_start_matches('-').split_once('='));
-        for (name, value) in
-            startup.parameters.iter().map(|(name, value)| (name.as_str(), value.as_str())).chain(options)
-        {
-            let _ = session.set(name, Some(value), false, timezone);
-        }
-        Ok(())
+fn unfinished() -> Error {
+    State::NotAuthorized.because("the login is not complete. Send the password first")
+}
+
+fn first_session(startup: &Startup, timezone: Tz) -> Session {
+    let mut session = Session::default();
+    // PostgreSQL cuts names to this length too.
+    session.user = startup.parameters.get(METADATA_USER).map_or("", String::as_str).chars().take(63).collect();
+    // `options` holds `-c name=value`. A wish that cannot be met is passed over; the client is told what holds.
+    let options = startup.parameters.get("options").into_iter().flat_map(|options| options.split_whitespace());
+    let options = options.filter_map(|option| option.trim_start_matches("-c").trim_start_matches('-').split_once('='));
+    for (name, value) in startup.parameters.iter().map(|(name, value)| (name.as_str(), value.as_str())).chain(options) {
+        let _ = session.set(name, Some(value), false, timezone);
+    }
+    session
+}
+
+impl Greeting {
+    fn new(session: &Session, timezone: Tz) -> Greeting {
+        let defaults = session::defaults(timezone).map(|(name, value)| (name.to_owned(), value.to_owned()));
+        Greeting(defaults.chain(session.reported(timezone)).collect())
     }
 }
 
-#[async_trait]
-impl StartupHandler for Login {
-    async fn on_startup<C>(&self, client: &mut C, message: PgWireFrontendMessage) -> PgWireResult<()>
-    where
-        C: ClientInfo + Sink<PgWireBackendMessage> + Unpin + Send + Sync,
-        C::Error: Debug,
-        PgWireError: From<C::Error>,
-    {
-        match &message {
-            PgWireFrontendMessage::Startup(startup) => self.admit(client, startup)?,
-            PgWireFrontendMessage::PasswordMessageFamily(_) => {}
-            _ => return Err(State::NotAuthorized.because("the login is not complete. Send the password first").into()),
-        }
-        // pgwire takes queries from a client after any error that is not fatal, even in the middle of its login.
-        self.exchange.on_startup(client, message).await.map_err(|error| match error.is_fatal() {
-            true => error,
-            false => State::NotAuthorized.because(format!("the login failed: {error}")).into(),
-        })?;
-        self.connection.session().process_id = client.pid_and_secret_key().0;
-        Ok(())
-    }
-}
-
-impl ServerParameterProvider for Connection {
+impl ServerParameterProvider for Greeting {
     fn server_parameters<C: ClientInfo>(&self, _: &C) -> Option<HashMap<String, String>> {
-        let settings = session::defaults(self.runner.timezone());
-        Some(settings.map(|(name, value)| (name.to_owned(), value.to_owned())).collect())
+        Some(self.0.clone())
     }
 }
 

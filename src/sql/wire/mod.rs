@@ -1,76 +1,81 @@
 //! PostgreSQL's protocol. Only this module knows its messages.
+//!
+//! pgwire encodes and decodes them, and runs TLS and SCRAM. Its own loop over a client's messages is not used, since that
+//! reads any message whole, and gathers a portal's rows before it sends them.
 
 mod connection;
+mod copy;
+mod cursors;
+mod dialogue;
 mod extended;
 mod login;
 mod parameters;
+mod portals;
 mod prepared;
 mod rows;
+mod socket;
+mod statements;
+mod throttle;
 
+use std::net::IpAddr;
 use std::sync::Arc;
 use std::time::Duration;
 
-use pgwire::api::PgWireServerHandlers;
-use pgwire::api::auth::StartupHandler;
-use pgwire::api::cancel::{CancelHandler, DefaultCancelHandler};
-use pgwire::api::query::{ExtendedQueryHandler, SimpleQueryHandler};
+use itertools::Itertools;
 use tokio::net::TcpListener;
-use tokio::sync::Semaphore;
+use tokio::task::AbortHandle;
+use tokio::time::timeout;
 
 use self::connection::Connection;
 pub use self::connection::InFlight;
+use self::login::Admitted;
 pub use self::login::Door;
-use self::login::Login;
 use super::run::Runner;
 
-/// Sockets beyond the limit on connections, for cancelling and for being told of the limit.
-const SPARE_SOCKETS: usize = 64;
-
-struct Handlers {
-    login: Arc<Login>,
-    connection: Arc<Connection>,
-    cancel: Arc<DefaultCancelHandler>,
-}
+/// So many more logins than connections can be under way.
+const SPARE_LOGINS: usize = 64;
+const LOGIN_TIME: Duration = Duration::from_secs(30);
 
 pub async fn accept(listener: TcpListener, door: Door, runner: Runner, in_flight: InFlight) {
-    let sockets = Arc::new(Semaphore::new(door.most_connections + SPARE_SOCKETS));
-    let cancel = Arc::new(DefaultCancelHandler::new(door.connections.clone()));
     let (door, runner) = (Arc::new(door), Arc::new(runner));
-    while let Ok(place) = sockets.clone().acquire_owned().await {
-        let socket = match listener.accept().await {
-            Ok((socket, _)) => socket,
+    let mut logins: Vec<(IpAddr, AbortHandle)> = Vec::new();
+    loop {
+        let (socket, peer) = match listener.accept().await {
+            Ok(accepted) => accepted,
             Err(error) => {
                 tracing::warn!("cannot accept a SQL connection: {error}");
                 tokio::time::sleep(Duration::from_millis(100)).await;
                 continue;
             }
         };
-        let connection = Arc::new(Connection::new(runner.clone(), in_flight.clone()));
-        let login = Arc::new(Login::new(door.clone(), connection.clone()));
-        let (tls, handlers) = (door.tls.clone(), Handlers { login, connection, cancel: cancel.clone() });
-        tokio::spawn(async move {
-            if let Err(error) = pgwire::tokio::process_socket(socket, tls, handlers).await {
-                tracing::debug!("a SQL connection broke: {error}");
+        make_room(&mut logins, door.most_connections + SPARE_LOGINS);
+        let (door, runner, in_flight) = (door.clone(), runner.clone(), in_flight.clone());
+        let login = tokio::spawn(async move {
+            match timeout(LOGIN_TIME, door.log_in(socket, runner.timezone())).await {
+                Ok(Ok(Some(admitted))) => drop(tokio::spawn(serve(admitted, runner, in_flight))),
+                Ok(Ok(None)) => {}
+                Ok(Err(error)) => tracing::debug!("a SQL login from {peer} broke: {error}"),
+                Err(_) => tracing::debug!("a SQL login from {peer} was not finished in {LOGIN_TIME:?}"),
             }
-            drop(place);
         });
+        logins.push((throttle::origin(peer.ip()), login.abort_handle()));
     }
 }
 
-impl PgWireServerHandlers for Handlers {
-    fn startup_handler(&self) -> Arc<impl StartupHandler> {
-        self.login.clone()
+/// Ends the oldest login from the address that has the most, so that unfinished ones never keep a new client out.
+fn make_room(logins: &mut Vec<(IpAddr, AbortHandle)>, most: usize) {
+    logins.retain(|(_, login)| !login.is_finished());
+    if logins.len() >= most {
+        let counts = logins.iter().counts_by(|(origin, _)| *origin);
+        let oldest = logins.iter().position_min_by_key(|(origin, _)| std::cmp::Reverse(counts[origin]));
+        logins.remove(oldest.unwrap_or(0)).1.abort();
     }
+}
 
-    fn simple_query_handler(&self) -> Arc<impl SimpleQueryHandler> {
-        self.connection.clone()
-    }
-
-    fn extended_query_handler(&self) -> Arc<impl ExtendedQueryHandler> {
-        self.connection.clone()
-    }
-
-    fn cancel_handler(&self) -> Arc<impl CancelHandler> {
-        self.cancel.clone()
+async fn serve(admitted: Admitted, runner: Arc<Runner>, in_flight: InFlight) {
+    let Admitted { socket, unread, session, cancels, place: _place, registration: _registration } = admitted;
+    let (incoming, outgoing) = socket::split(socket, unread, runner.capacity.service.settings.sql.idle_timeout);
+    if let Err(error) = Connection::new(runner, outgoing, session, in_flight).serve(incoming, &cancels).await {
+        tracing::debug!("a SQL connection broke: {}", error.message);
     }
 }

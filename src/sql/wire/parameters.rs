@@ -28,7 +28,7 @@ pub fn types(statement: &Statement, given: &[u32], published: &Published) -> Vec
             suggested.entry(number).or_insert(kind);
         }
     };
-    if let Statement::Select(query) | Statement::Explain(query) = statement {
+    if let Some(query) = statement.query() {
         if let Some(LimitClause::LimitOffset { limit, offset, .. }) = &query.limit_clause {
             limit.iter().chain(offset.iter().map(|it| &it.value)).for_each(|expr| suggest(expr, Some(Type::INT8)));
         }

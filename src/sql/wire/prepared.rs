@@ -4,11 +4,13 @@ use std::collections::HashMap;
 
 use sqlparser::ast::{CastKind, DataType, Expr, Query};
 
-use super::extended::MOST_STATEMENTS;
 use super::parameters;
 use crate::sql::error::{Result, State};
 use crate::sql::parse::{self, Statement};
 use crate::sql::syntax;
+
+/// Drivers keep some hundreds.
+pub const MOST_STATEMENTS: usize = 1024;
 
 /// The text of each `PREPARE`, by name.
 #[derive(Default)]
@@ -29,14 +31,6 @@ impl Prepared {
 
     pub fn forget(&mut self, name: &str) {
         self.0.remove(name);
-    }
-
-    /// Turns an `EXECUTE` into its SELECT.
-    pub fn resolve(&self, statement: Statement) -> Result<Statement> {
-        match statement {
-            Statement::Execute { name, arguments } => self.bound(&name, arguments).map(Statement::Select),
-            other => Ok(other),
-        }
     }
 
     pub fn bound(&self, name: &str, arguments: Vec<Expr>) -> Result<Box<Query>> {

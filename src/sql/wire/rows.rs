@@ -1,7 +1,5 @@
 //! Writes DuckDB's results in PostgreSQL's text and binary formats.
 
-use std::sync::Arc;
-
 use bytes::{BufMut, BytesMut};
 use chrono::{DateTime, NaiveDate, NaiveTime, TimeDelta};
 use chrono_tz::Tz;
@@ -12,15 +10,14 @@ use duckdb::arrow::datatypes::{
 };
 use duckdb::arrow::error::ArrowError;
 use duckdb::arrow::util::display::array_value_to_string;
-use futures_util::stream;
 use itertools::Itertools;
 use pgwire::api::Type;
 use pgwire::api::portal::Format;
-use pgwire::api::results::{FieldFormat, FieldInfo, QueryResponse};
+use pgwire::api::results::{FieldFormat, FieldInfo};
 use pgwire::messages::data::DataRow;
 
-use crate::sql::database::Rows;
 use crate::sql::error::{Result, State};
+use crate::sql::stream::Stream;
 use crate::sql::types;
 
 /// PostgreSQL's own limit.
@@ -44,7 +41,7 @@ enum Cell {
     Array(Type, Vec<Cell>),
 }
 
-pub fn fields(rows: &Rows, format: &Format) -> Result<Vec<FieldInfo>> {
+pub fn fields(rows: &Stream, format: &Format) -> Result<Vec<FieldInfo>> {
     let columns = rows.schema.fields();
     if columns.len() > MOST_COLUMNS {
         return Err(State::TooLarge.because(format!("a result has at most {MOST_COLUMNS} columns. Select fewer")));
@@ -66,18 +63,7 @@ pub fn fields(rows: &Rows, format: &Format) -> Result<Vec<FieldInfo>> {
     Ok(fields.collect())
 }
 
-pub fn response(rows: Rows, format: &Format, timezone: Tz) -> Result<QueryResponse> {
-    let fields = Arc::new(fields(&rows, format)?);
-    let described = fields.clone();
-    let encoded = rows.batches.into_iter().map(move |batch| {
-        encode(&batch, &fields, timezone).map_err(|error| {
-            State::NotSupported.because(format!("a column cannot be sent: {error}. Cast it to text")).into()
-        })
-    });
-    Ok(QueryResponse::new(described, stream::iter(encoded.flatten_ok())))
-}
-
-fn encode(batch: &StructArray, fields: &[FieldInfo], timezone: Tz) -> Result<Vec<DataRow>, ArrowError> {
+pub fn encode(batch: &StructArray, fields: &[FieldInfo], timezone: Tz) -> Result<Vec<DataRow>, ArrowError> {
     let columns: Vec<_> =
         batch.columns().iter().zip(fields).map(|(it, field)| cells(it, field.datatype())).try_collect()?;
     let mut out = Vec::new();

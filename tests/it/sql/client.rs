@@ -7,7 +7,9 @@ use std::sync::Arc;
 use bytes::{Buf, Bytes, BytesMut};
 use pgwire::tokio::tokio_rustls::rustls::pki_types::CertificateDer;
 use pgwire::tokio::tokio_rustls::rustls::pki_types::pem::PemObject;
-use pgwire::tokio::tokio_rustls::rustls::{ClientConfig, ClientConnection, RootCertStore, StreamOwned, crypto};
+use pgwire::tokio::tokio_rustls::rustls::{
+    ClientConfig, ClientConnection, RootCertStore, StreamOwned, SupportedProtocolVersion, crypto,
+};
 use postgres_protocol::IsNull;
 use postgres_protocol::authentication::sasl::{ChannelBinding, ScramSha256};
 use postgres_protocol::message::frontend;
@@ -28,6 +30,7 @@ pub struct Reply {
     pub columns: Vec<(String, u32)>,
     pub rows: Vec<Vec<Option<Bytes>>>,
     pub is_suspended: bool,
+    pub copied: Vec<u8>,
 }
 
 #[derive(Debug, PartialEq)]
@@ -46,7 +49,12 @@ impl Client {
     }
 
     /// Trusts only `certificate`.
-    pub fn connect_securely(address: &str, certificate: &str, password: &str) -> Result<Client, Failure> {
+    pub fn connect_securely(
+        address: &str,
+        certificate: &str,
+        version: &'static SupportedProtocolVersion,
+        password: &str,
+    ) -> Result<Client, Failure> {
         let (mut socket, mut request, mut reply) = (socket(address), BytesMut::new(), [0]);
         frontend::ssl_request(&mut request);
         socket.write_all(&request).unwrap();
@@ -56,7 +64,7 @@ impl Client {
         roots.add(CertificateDer::from_pem_file(certificate).unwrap()).unwrap();
         #[expect(deprecated, reason = "ring is the one provider that is built in")]
         let config = ClientConfig::builder_with_provider(crypto::ring::default_provider().into());
-        let config = config.with_safe_default_protocol_versions().unwrap().with_root_certificates(roots);
+        let config = config.with_protocol_versions(&[version]).unwrap().with_root_certificates(roots);
         let tls = ClientConnection::new(Arc::new(config.with_no_client_auth()), "localhost".try_into().unwrap());
         Client::log_in(Box::new(StreamOwned::new(tls.unwrap(), socket)), "tallycube", password)
     }
@@ -88,6 +96,35 @@ impl Client {
     #[track_caller]
     pub fn rows(&mut self, sql: &str) -> Vec<Vec<String>> {
         self.query(sql).unwrap_or_else(|failure| panic!("{sql}: {failure:?}")).texts()
+    }
+
+    /// The output of a COPY that must succeed.
+    #[track_caller]
+    pub fn copy(&mut self, sql: &str) -> Vec<u8> {
+        self.query(sql).unwrap_or_else(|failure| panic!("{sql}: {failure:?}")).copied
+    }
+
+    /// In their order: rows, tags, errors' codes, changes of `application_name`, and the state of the transaction.
+    pub fn transcript(&mut self, write: impl FnOnce(&mut BytesMut)) -> String {
+        self.send(write);
+        let text = |bytes: &[u8]| String::from_utf8_lossy(bytes).trim_end_matches('\0').replace('\0', "=");
+        let mut parts = Vec::new();
+        loop {
+            match self.message().unwrap() {
+                (b'Z', body) => return format!("{}, {}", parts.join(", "), text(&body)),
+                (b'D', body) => parts.push(text(&body[6..])),
+                (b'C', body) => parts.push(text(&body)),
+                (b'S', body) if body.starts_with(b"application_name") => parts.push(text(&body)),
+                (b'E', body) => parts.push(Failure::new(&body).code),
+                (b's', _) => parts.push("suspended".to_owned()),
+                _ => {}
+            }
+        }
+    }
+
+    /// Binds the unnamed statement, without parameters.
+    pub fn bind(portal: &str, out: &mut BytesMut) {
+        assert!(frontend::bind(portal, "", [], [(); 0], |(), _| Ok(IsNull::Yes), [], out).is_ok());
     }
 
     /// Prepares the unnamed statement, and describes it.
@@ -137,6 +174,7 @@ impl Client {
                 b'Z' => return failure.map_or(Ok(reply), Err),
                 b'E' => failure = Some(Failure::new(&body)),
                 b'K' => self.key = (body.get_i32(), body.get_i32()),
+                b'd' => reply.copied.extend_from_slice(&body),
                 b's' => reply.is_suspended = true,
                 b't' => reply.parameters = (0..body.get_u16()).map(|_| body.get_u32()).collect(),
                 b'T' => reply.columns = (0..body.get_u16()).map(|_| column(&mut body)).collect(),

@@ -25,18 +25,21 @@ fn only_one_select_on_published_tables_runs() {
         "EXPLAIN DELETE FROM visit_dws",
         "ATTACH 'other.duckdb' AS other",
         "COPY visits TO 'out.csv'",
-        "COPY (SELECT 1) TO STDOUT",
+        "COPY (SELECT 1) TO PROGRAM 'true'",
+        "COPY visits FROM STDIN",
+        "COPY (DELETE FROM visit_dws RETURNING *) TO STDOUT",
+        "DECLARE c CURSOR WITH HOLD FOR SELECT * FROM visit_dws FOR UPDATE",
         "EXPORT DATABASE 'out'",
         "PRAGMA database_list",
         "CALL checkpoint()",
     ];
     refused("25006", "only reads", &writes);
-    refused("0A000", "several statements", &["SELECT 1; SELECT 2", "SELECT 1; DROP TABLE visits", "BEGIN; SELECT 1"]);
     let settings = [
         "SET enable_external_access = true",
         "SET lock_configuration = false",
         "SET memory_limit = '100GB'",
         "RESET memory_limit",
+        "SET streaming_buffer_size = '100GB'",
         "SET search_path = ods_visits",
         "SET default_transaction_read_only = off",
         "SET ROLE postgres",
@@ -62,6 +65,8 @@ fn only_one_select_on_published_tables_runs() {
         "SELECT * FROM visit_consult_dwd",
         "SELECT * FROM main.visit_consult_dwd",
         "SELECT * FROM sqlite_master",
+        "COPY visit_consult_dwd TO STDOUT",
+        "DECLARE c CURSOR WITH HOLD FOR SELECT * FROM _tallycube.subjects",
         "WITH visit_consult_dwd AS (SELECT * FROM visit_consult_dwd) SELECT * FROM visit_consult_dwd",
         "SELECT * FROM (WITH visit_consult_dwd AS (SELECT 1) SELECT 1) AS a, visit_consult_dwd",
     ];
@@ -74,6 +79,7 @@ fn only_one_select_on_published_tables_runs() {
         &["SELECT 1 UNION TABLE visit_consult_dwd", "WITH a AS (TABLE _tallycube.subjects) SELECT * FROM a"],
     );
 
+    assert_refused(&mut client, "SELECT 1; DROP TABLE visits", "25006", "only reads");
     assert_eq!(std::fs::read(port.sandbox.db()).unwrap(), before);
     assert!(["out.csv", "out", "other.duckdb"].iter().all(|name| !port.sandbox.path(name).exists()));
     let tables = client.rows("SELECT table_schema, table_name FROM information_schema.tables ORDER BY 2");

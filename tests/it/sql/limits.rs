@@ -3,8 +3,11 @@ use std::process::Command;
 use postgres_protocol::message::frontend;
 
 use super::client::{self, TEXT};
-use super::{ENDLESS, Port, assert_refused};
+use super::{ENDLESS, Port, SERVE, assert_refused, small_warehouse};
 use crate::support::eventually;
+
+/// Needs more than 64 MB.
+const SPILLING: &str = "SELECT count(DISTINCT md5(n::text)) FROM generate_series(1, 1500000) AS n";
 
 #[test]
 fn cancelling_or_leaving_stops_the_work() {
@@ -61,7 +64,7 @@ fn rows_time_and_memory_are_limited() {
     let client = &mut port.client();
     assert_eq!(client.rows("SELECT sid FROM visits LIMIT 10").len(), 10);
     assert_refused(client, "SELECT sid FROM visits", "54000", "at most 10 rows");
-    assert_refused(client, "SELECT * FROM generate_series(1, 1000000000000)", "54000", "LIMIT and OFFSET");
+    assert_refused(client, "SELECT * FROM generate_series(1, 1000000000000)", "54000", "COPY, a cursor");
     let hoard = "SELECT length(string_agg(lpad(n::text, 1000), ',')) FROM generate_series(1, 200000) AS n";
     assert_refused(client, hoard, "53200", "sql.memory");
     assert_refused(client, "SELECT lpad('', 2000000000)", "54000", "up to 1000");
@@ -79,8 +82,7 @@ fn rows_time_and_memory_are_limited() {
 fn what_a_killed_server_spilled_is_removed_by_the_next() {
     let variables = [("TALLYCUBE_SQL__MEMORY", "64MB")];
     let spill = |port: &Port| {
-        let sql = "SELECT count(DISTINCT md5(n::text)) FROM generate_series(1, 1500000) AS n";
-        assert_eq!(port.client().rows(sql), [["1500000"]]);
+        assert_eq!(port.client().rows(SPILLING), [["1500000"]]);
         let files = glob::glob(port.sandbox.path("*.spill-*/*").to_str().unwrap()).unwrap();
         files.map(Result::unwrap).collect::<Vec<_>>()
     };
@@ -90,6 +92,18 @@ fn what_a_killed_server_spilled_is_removed_by_the_next() {
     assert!(!left.is_empty() && left.iter().all(|file| file.exists()), "{left:?}");
     let next = Port::new(first.sandbox, &variables);
     assert!(spill(&next).iter().all(|file| !left.contains(file)));
+}
+
+#[test]
+fn a_disk_that_takes_no_more_is_named() {
+    // A limit on the size of files fails a write as a full disk does, and needs no root.
+    let (sandbox, mut command) = (small_warehouse(), Command::new("sh"));
+    command.args(["-c", r#"trap '' XFSZ; ulimit -f 64; exec "$@""#, "sh", env!("CARGO_BIN_EXE_tallycube")]).args(SERVE);
+    command.current_dir(sandbox.path("")).env_clear().env("TALLYCUBE_SQL__MEMORY", "64MB");
+    let port = Port::start(sandbox, command);
+    let client = &mut port.client();
+    assert_refused(client, SPILLING, "53100", "cannot spill to the disk beside the warehouse: File too large");
+    assert_eq!(client.rows("SELECT count(*) FROM visits"), [["11"]]);
 }
 
 #[test]

@@ -1,5 +1,6 @@
 //! The SQL port, through a socket.
 
+mod batches;
 mod client;
 mod closed;
 mod limits;
@@ -7,13 +8,16 @@ mod login;
 mod meaning;
 mod protocol;
 mod routes;
+mod streams;
 
+use std::process::Command;
 use std::sync::LazyLock;
 
 use self::client::Client;
 use crate::support::{Sandbox, Server, assert_contains};
 
 const KEY: &str = "open sesame";
+const SERVE: [&str; 5] = ["serve", "--listen", "127.0.0.1:0", "--sql-listen", "127.0.0.1:0"];
 /// Would run for hours.
 const ENDLESS: &str = "SELECT count(*) FROM generate_series(1, 1000000000000) AS n WHERE n % 7 = 8";
 
@@ -25,8 +29,13 @@ struct Port {
 
 impl Port {
     fn new(sandbox: Sandbox, variables: &[(&str, &str)]) -> Port {
-        let mut command = sandbox.command(&["serve", "--listen", "127.0.0.1:0", "--sql-listen", "127.0.0.1:0"]);
-        command.env("TALLYCUBE_API_KEY", KEY).envs(variables.iter().copied());
+        let mut command = sandbox.command(&SERVE);
+        command.envs(variables.iter().copied());
+        Port::start(sandbox, command)
+    }
+
+    fn start(sandbox: Sandbox, mut command: Command) -> Port {
+        command.env("TALLYCUBE_API_KEY", KEY);
         let server = Server::start(command);
         let log = server.log();
         let address = log.split_once("postgresql://").unwrap().1.split_once('/').unwrap().0.to_owned();
