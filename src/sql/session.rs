@@ -73,6 +73,8 @@ pub enum Command {
 pub struct Session {
     pub user: String,
     pub process_id: i32,
+    /// What the client asked for as it connected, and what RESET goes back to.
+    initial: HashMap<&'static str, String>,
     changed: HashMap<&'static str, String>,
     /// Until the transaction ends.
     changed_locally: HashMap<&'static str, String>,
@@ -162,7 +164,7 @@ impl Session {
         let Some((name, default)) = defaults(timezone).find(|(known, _)| known.eq_ignore_ascii_case(name)) else {
             return refused("here. The server's settings are in tallycube.toml".to_owned());
         };
-        let value = value.unwrap_or(default);
+        let value = &value.or(self.initial.get(name).map(String::as_str)).unwrap_or(default).to_owned();
         let accepts = SETTINGS.iter().find(|setting| setting.0 == name).map_or(FIXED, |setting| setting.2);
         if !value.eq_ignore_ascii_case(default) && !accepts(&value.to_lowercase()) {
             return refused(format!("to `{value}` here. Leave it at `{default}`"));
@@ -182,8 +184,12 @@ impl Session {
         self.changed_locally.clear();
     }
 
+    pub fn keep_as_initial(&mut self) {
+        self.initial = self.changed.clone();
+    }
+
     pub fn reset(&mut self) {
-        self.changed.clear();
+        self.changed = self.initial.clone();
         self.changed_locally.clear();
     }
 

@@ -7,7 +7,8 @@ CREATE TABLE known_titles AS
 SELECT objoid AS titled_id, objsubid AS titled_position, description AS title_text FROM pg.pg_description;
 
 CREATE MACRO main.format_type(wanted, modifier) AS
-    (SELECT sql_name FROM _tallycube_sql.main.known_types WHERE known_types.type_id = wanted);
+    (SELECT sql_name FROM _tallycube_sql.main.known_types WHERE known_types.type_id = wanted)
+    || if(wanted = 1700 AND modifier >= 4, concat('(', (modifier - 4) >> 16, ',', (modifier - 4) & 65535, ')'), '');
 CREATE MACRO main.to_regtype(wanted) AS
     (SELECT type_id FROM _tallycube_sql.main.known_types WHERE wanted IN (type_name, sql_name));
 CREATE MACRO main.to_regclass(wanted) AS coalesce(try_cast(wanted AS BIGINT), (

@@ -13,8 +13,13 @@ use regex::Regex;
 use super::published::{CATALOG, Table};
 use super::session;
 
-const DEFINITIONS: [&str; 3] =
-    [include_str!("pg_catalog.sql"), include_str!("functions.sql"), include_str!("information_schema.sql")];
+const DEFINITIONS: [&str; 5] = [
+    include_str!("pg_catalog.sql"),
+    include_str!("absent.sql"),
+    include_str!("keywords.sql"),
+    include_str!("functions.sql"),
+    include_str!("information_schema.sql"),
+];
 /// PostgreSQL's first object id for users' objects.
 const FIRST_TABLE_ID: usize = 16_384;
 
@@ -43,7 +48,9 @@ pub fn create(db: &Connection, tables: &IndexMap<String, Table>, timezone: Tz) -
     db.execute_batch(&format!(
         "USE {CATALOG};
          CREATE TABLE shown_tables (id BIGINT, name TEXT, title TEXT);
-         CREATE TABLE shown_columns (table_id BIGINT, position SMALLINT, name TEXT, type_id BIGINT, title TEXT);
+         CREATE TABLE shown_columns (
+             table_id BIGINT, position SMALLINT, name TEXT, type_id BIGINT, title TEXT, digits INTEGER, places INTEGER
+         );
          CREATE TABLE shown_settings (name TEXT, setting TEXT)"
     ))?;
     let appender = |table| db.appender_to_catalog_and_db(table, CATALOG, "main");
@@ -51,11 +58,26 @@ pub fn create(db: &Connection, tables: &IndexMap<String, Table>, timezone: Tz) -
     for (id, (name, table)) in (FIRST_TABLE_ID..).zip(tables) {
         table_rows.append_row(params![id, name, table.title])?;
         for (position, column) in (1..).zip(&table.columns) {
-            column_rows.append_row(params![id, position, column.name, column.sent_as.oid(), column.title])?;
+            let (digits, places) = decimal_size(&column.stored_as).unzip();
+            column_rows.append_row(params![
+                id,
+                position,
+                column.name,
+                column.sent_as.oid(),
+                column.title,
+                digits,
+                places
+            ])?;
         }
     }
     let mut setting_rows = appender("shown_settings")?;
     session::defaults(timezone).try_for_each(|(name, setting)| setting_rows.append_row([name, setting]))?;
     [table_rows, column_rows, setting_rows].iter_mut().try_for_each(|rows| rows.flush())?;
     Ok(DEFINITIONS.iter().try_for_each(|sql| db.execute_batch(sql))?)
+}
+
+/// The digits and decimal places of a type such as `DECIMAL(18,6)`.
+fn decimal_size(stored_as: &str) -> Option<(i32, i32)> {
+    let (digits, places) = stored_as.strip_prefix("DECIMAL(")?.strip_suffix(')')?.split_once(',')?;
+    digits.parse().ok().zip(places.parse().ok())
 }

@@ -183,6 +183,7 @@ fn first_session(startup: &Startup, timezone: Tz) -> Session {
     for (name, value) in startup.parameters.iter().map(|(name, value)| (name.as_str(), value.as_str())).chain(options) {
         let _ = session.set(name, Some(value), false, timezone);
     }
+    session.keep_as_initial();
     session
 }
 
