@@ -21,8 +21,9 @@ test-all: test test-real
 test-real: tools
 	scripts/dashboard.sh test
 	scripts/mariadb.sh
-	home=$$(scripts/spark.sh) && mysqld=$$(scripts/mysql.sh) && \
-		SPARK_HOME=$$home MYSQL_SERVER=$$mysqld cargo test --locked --test it -- --ignored --skip public_data
+	home=$$(scripts/spark.sh) && mysqld=$$(scripts/mysql.sh) && postgres=$$(scripts/postgres.sh) && \
+		SPARK_HOME=$$home MYSQL_SERVER=$$mysqld POSTGRES_BIN=$$postgres \
+		cargo test --locked --test it -- --ignored --skip public_data
 	scripts/clients.sh
 	scripts/try-dist.sh target/debug/tallycube
 

@@ -77,15 +77,10 @@ pub fn start<'a>(db: &'a Connection, sql: &str) -> Result<Statement<'a>> {
     Ok(statement)
 }
 
-/// The columns that `sql` would give.
-pub fn describe(db: &Connection, sql: &str) -> Result<Rows> {
+/// Fails where DuckDB would refuse to start `sql`.
+pub fn check(db: &Connection, sql: &str) -> Result<()> {
     guard::check(db, sql)?;
-    // A subquery makes its columns' names unique, so they are taken from DESCRIBE.
-    let types = db.prepare(&format!("FROM ({sql}) LIMIT 0"))?.query_arrow([])?.get_schema();
-    let mut statement = db.prepare(&format!("DESCRIBE {sql}"))?;
-    let names: Vec<String> = statement.query_map([], |row| row.get(0))?.try_collect()?;
-    let fields = types.fields().iter().zip(names).map(|(field, name)| (**field).clone().with_name(name));
-    Ok(Rows { schema: duckdb::arrow::datatypes::Schema::new(fields.collect_vec()).into(), batches: Vec::new() })
+    Ok(db.prepare(&format!("DESCRIBE {sql}"))?.execute([]).map(drop)?)
 }
 
 pub fn keep(db: &Connection, table: &str, sql: &str) -> Result<()> {

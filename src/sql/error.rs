@@ -1,11 +1,12 @@
 use pgwire::error::{ErrorInfo, PgWireError};
+use serde::{Deserialize, Serialize};
 
 use super::published::{CATALOG, SPILL_SUFFIX};
 use crate::query::{Code, Refusal};
 
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Error {
     pub state: State,
     /// Names the cause and the remedy.
@@ -13,11 +14,12 @@ pub struct Error {
 }
 
 /// PostgreSQL's error conditions, by which clients tell errors apart.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub enum State {
     ProtocolViolation,
     NotSupported,
     BadData,
+    OutOfRange,
     DivisionByZero,
     BadOption,
     ReadOnly,
@@ -60,6 +62,7 @@ impl State {
             State::ProtocolViolation => "08P01",
             State::NotSupported => "0A000",
             State::BadData => "22000",
+            State::OutOfRange => "22003",
             State::DivisionByZero => "22012",
             State::BadOption => "22023",
             State::ReadOnly => "25006",
@@ -95,6 +98,11 @@ impl State {
 }
 
 impl Error {
+    /// DuckDB passes on only a text, from which the error is read back.
+    pub fn for_duckdb(&self) -> String {
+        serde_json::to_string(self).unwrap_or_default()
+    }
+
     pub fn into_info(self) -> ErrorInfo {
         // A zero byte would end the message's field early.
         ErrorInfo::new("ERROR".to_owned(), self.state.code().to_owned(), self.message.replace('\0', " "))
@@ -126,6 +134,9 @@ impl From<duckdb::Error> for Error {
         // DuckDB goes on to quote the rewritten statement, which the user never wrote.
         let text = text.split("\n\nLINE ").next().unwrap_or_default().replace(&format!("{CATALOG}."), "");
         let (kind, message) = text.split_once(" Error: ").unwrap_or(("", &text));
+        if let Ok(own) = serde_json::from_str(message) {
+            return own;
+        }
         let state = match kind {
             "Out of Memory" if message.contains("max_temp_directory_size") => {
                 return State::OutOfMemory
@@ -143,6 +154,8 @@ impl From<duckdb::Error> for Error {
                     .because("the statement needs more memory than `sql.memory` allows. Narrow it, or raise that");
             }
             "INTERNAL" | "FATAL" | "IO" => return Refusal::from(error).into(),
+            "Out of Range" => State::OutOfRange,
+            "Conversion" if message.contains("out of range") => State::OutOfRange,
             "Parser" => State::Syntax,
             "Permission" => State::NotAllowed,
             "Not implemented" => State::NotSupported,
@@ -153,9 +166,7 @@ impl From<duckdb::Error> for Error {
                 State::UnknownColumn
             }
             "Binder" => State::Invalid,
-            _ if message.starts_with("Division by zero") => {
-                return State::DivisionByZero.because("division by zero. Divide by NULLIF(divisor, 0)");
-            }
+            _ if message.starts_with("Division by zero") => return super::values::division_by_zero(),
             _ => State::BadData,
         };
         state.because(message)

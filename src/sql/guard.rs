@@ -41,8 +41,9 @@ pub fn check(db: &Connection, sql: &str) -> Result<()> {
         match (part("function"), part("table"), part("kind")) {
             (Some(name), ..) if functions::is_allowed(name) || catalog::has_function(name) => {}
             (Some(name), ..) => {
-                return Err(State::UnknownFunction
-                    .because(format!("the function `{name}` is unknown or not allowed here. See docs/sql.md")));
+                return Err(State::UnknownFunction.because(format!(
+                    "the function `{name}` is unknown or not allowed here. See docs/sql-reference.md"
+                )));
             }
             (_, Some(root), _) => published += usize::from(is_published(root.trim_matches('"'))),
             (.., Some("BASE_TABLE")) => tables += 1,

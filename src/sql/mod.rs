@@ -1,6 +1,6 @@
 //! The SQL port, which speaks PostgreSQL's protocol. docs/sql.md is its manual.
 //!
-//! A statement is parsed, put into DuckDB's dialect, and relieved of each aggregate that the engine can answer. DuckDB
+//! A statement is parsed, typed as PostgreSQL would type it, and relieved of each aggregate that the engine can answer. DuckDB
 //! runs what is left, once the guard has passed it.
 
 mod capacity;
@@ -19,6 +19,7 @@ mod syntax;
 mod transaction;
 mod translate;
 mod types;
+mod values;
 mod wire;
 
 use std::sync::Arc;
@@ -28,7 +29,9 @@ use anyhow::{Context, Result};
 use tokio::runtime::Runtime;
 use tokio::time::timeout;
 
+pub use self::functions::{Kind, Parameter, SIGNATURES, Signature, Source};
 use self::run::Runner;
+pub use self::types::SqlType;
 use self::wire::{Door, InFlight};
 use crate::serve::Service;
 use crate::settings::Settings;

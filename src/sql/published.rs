@@ -1,16 +1,18 @@
 //! The tables that clients see of one snapshot. They are views in a database in memory, beside the warehouse.
 
+use std::collections::HashMap;
+
 use anyhow::Result;
 use chrono_tz::Tz;
 use duckdb::Connection;
 use indexmap::IndexMap;
 use itertools::Itertools;
 use moka::sync::Cache;
-use pgwire::api::Type;
 use sqlparser::dialect::DuckDbDialect;
 use sqlparser::tokenizer::{Token, Tokenizer};
 
-use super::{catalog, types};
+use super::types::SqlType;
+use super::{catalog, functions};
 use crate::cube::Coded;
 use crate::engine::Field;
 use crate::model::{NOT_SET, Title};
@@ -31,7 +33,9 @@ const SPILL_FACTOR: u64 = 8;
 
 pub struct Published {
     pub tables: IndexMap<String, Table>,
-    /// That of `now()`.
+    /// The names and types of the columns of each table of the catalogue, such as `pg.pg_class`.
+    pub catalog_columns: HashMap<String, Vec<(String, SqlType)>>,
+    /// That of a session which sets none.
     pub timezone: Tz,
     facts: Cache<String, String>,
 }
@@ -47,7 +51,7 @@ pub struct Column {
     pub role: Role,
     /// DuckDB's name for its type.
     pub stored_as: String,
-    pub sent_as: Type,
+    pub kind: SqlType,
     /// The detail column that it shows.
     pub source: Option<String>,
     /// Makes it from the stored table's columns.
@@ -79,23 +83,26 @@ impl Published {
         db.execute_batch(&format!(
             "ATTACH OR REPLACE ':memory:' AS {CATALOG} (READ_WRITE); CREATE SCHEMA {CATALOG}.public"
         ))?;
+        functions::register(&db)?;
         let mut tables = IndexMap::new();
         // A subject that Spark built has no detail rows, and so only its wide tables.
         for (name, cube) in snapshot.cubes.iter().filter(|(_, cube)| cube.subject.precomputed.is_none()) {
             let detail = format!("{warehouse}.main.{}", identifier(&cube.definition().table));
-            let columns = create_view(&db, name, &detail, cube_columns(cube, &describe(&db, &detail)?))?;
+            let wanted = cube_columns(cube, &describe(&db, &detail)?);
+            let columns = create_view(&db, name, &detail, wanted, cube.timezone())?;
             tables.insert(name.clone(), Table { title: english(&cube.definition().title), columns });
         }
         let stored_tables = snapshot.subjects.iter().flat_map(|stored| {
-            stored.subject.tables.keys().chain(stored.subject.views.keys().filter(|_| stored.precomputed.is_none()))
+            let views = stored.subject.views.keys().filter(|_| stored.precomputed.is_none());
+            stored.subject.tables.keys().chain(views).map(|name| (name, stored.timezone))
         });
-        for name in stored_tables {
+        for (name, zone) in stored_tables {
             // A cube keeps its name where a wide table has the same.
             if !tables.contains_key(name) {
                 let wide = format!("{warehouse}.main.{}", identifier(name));
                 let plain = |name: &str| Wanted { role: Role::Other, title: None, source: None, sql: identifier(name) };
                 let wanted = describe(&db, &wide)?.into_iter().map(|(name, _)| (name.clone(), plain(&name)));
-                let columns = create_view(&db, name, &wide, wanted.collect())?;
+                let columns = create_view(&db, name, &wide, wanted.collect(), zone)?;
                 tables.insert(name.clone(), Table { title: None, columns });
             }
         }
@@ -113,7 +120,7 @@ impl Published {
              SET allowed_configs = ['streaming_buffer_size'];
              SET enable_external_access = false; SET lock_configuration = true"
         ))?;
-        Ok(Published { tables, timezone, facts: Cache::builder().build() })
+        Ok(Published { tables, catalog_columns: catalog_columns(&db)?, timezone, facts: Cache::builder().build() })
     }
 
     /// The one text that `sql`, which comes from this program, gives on this snapshot. It is run only once.
@@ -181,22 +188,53 @@ fn cube_columns(cube: &ServedCube, detail: &[(String, String)]) -> IndexMap<Stri
     columns.into_iter().unique_by(|(name, _)| name.to_lowercase()).map(|(name, it)| (name.clone(), it)).collect()
 }
 
-fn create_view(db: &Connection, name: &str, from: &str, wanted: IndexMap<String, Wanted>) -> Result<Vec<Column>> {
-    let view = format!("{CATALOG}.public.{}", identifier(name));
+fn create_view(
+    db: &Connection,
+    name: &str,
+    from: &str,
+    wanted: IndexMap<String, Wanted>,
+    zone: Tz,
+) -> Result<Vec<Column>> {
     let items = select_list(wanted.iter().map(|(name, column)| (name, &column.sql)));
-    db.execute_batch(&format!("CREATE VIEW {view} AS SELECT {items} FROM {from}"))?;
-    let schema = db.prepare(&format!("FROM {view} LIMIT 0"))?.query_arrow([])?.get_schema();
-    let columns = itertools::izip!(wanted, describe(db, &view)?, schema.fields());
-    let columns = columns.map(|((name, Wanted { role, title, source, sql }), (_, stored_as), field)| Column {
-        name,
-        title,
-        role,
-        stored_as,
-        sent_as: types::of_result(field.data_type()),
-        source,
-        sql,
-    });
-    Ok(columns.collect())
+    let described = describe(db, &format!("(SELECT {items} FROM {from})"))?;
+    let columns =
+        wanted.into_iter().zip(described).map(|((name, Wanted { role, title, source, sql }), (_, stored_as))| {
+            let (sql, kind) = match typed(sql, &stored_as) {
+                (sql, SqlType::Timestamp(_)) => (sql, SqlType::Timestamp(Some(zone))),
+                other => other,
+            };
+            let stored_as = if let SqlType::Decimal(_) = kind { stored_as } else { kind.stored_as() };
+            Column { name, title, role, stored_as, kind, source, sql }
+        });
+    let columns = columns.collect_vec();
+    let items = select_list(columns.iter().map(|column| (&column.name, &column.sql)));
+    db.execute_batch(&format!("CREATE VIEW {CATALOG}.public.{} AS SELECT {items} FROM {from}", identifier(name)))?;
+    Ok(columns)
+}
+
+/// A column of a type that PostgreSQL lacks is cast to the nearest one.
+fn typed(sql: String, stored_as: &str) -> (String, SqlType) {
+    let nearest = match (stored_as, SqlType::of_stored(stored_as)) {
+        ("UINTEGER", _) => SqlType::Int8,
+        (_, Some(kind)) => return (sql, kind),
+        ("TIMESTAMP WITH TIME ZONE", _) => return (format!("timezone('UTC', {sql})"), super::types::INSTANT),
+        ("TINYINT" | "UTINYINT", _) => SqlType::Int2,
+        ("USMALLINT", _) => SqlType::Int4,
+        ("UBIGINT" | "HUGEINT" | "UHUGEINT", _) => SqlType::Decimal(0),
+        ("TIMESTAMP_S" | "TIMESTAMP_MS" | "TIMESTAMP_NS", _) => SqlType::Timestamp(None),
+        _ => SqlType::Text,
+    };
+    (format!("CAST({sql} AS {})", nearest.stored_as()), nearest)
+}
+
+fn catalog_columns(db: &Connection) -> Result<HashMap<String, Vec<(String, SqlType)>>> {
+    let mut statement = db.prepare(&format!(
+        "SELECT schema_name || '.' || table_name, column_name, data_type FROM duckdb_columns()
+         WHERE database_name = '{CATALOG}' AND schema_name IN ('pg', 'info') ORDER BY column_index"
+    ))?;
+    let rows: Vec<(String, String, String)> = statement.query_map([], |row| row.try_into())?.try_collect()?;
+    let kind = |stored: &str| SqlType::of_stored(stored).unwrap_or_else(|| typed(String::new(), stored).1);
+    Ok(rows.into_iter().map(|(table, name, stored)| (table, (name, kind(&stored)))).into_group_map())
 }
 
 /// From each column's name and SQL.

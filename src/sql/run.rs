@@ -77,17 +77,23 @@ impl Runner {
     }
 
     /// The result keeps the snapshot's file open, but not its cubes in memory.
-    pub async fn answer(&self, mut query: ast::Query, wanted: Wanted, session: &Session) -> Result<Stream> {
+    pub async fn answer(&self, query: ast::Query, wanted: Wanted, session: &Session) -> Result<Stream> {
         let started = Instant::now();
-        let prepare = || -> Result<Run> {
+        let prepare = || -> Result<_> {
             let (snapshot, published) = self.current()?;
-            dialect::rewrite(&mut query, &published, session)?;
-            Ok(Run { runner: self, database: Database::new(snapshot.connect()?), snapshot, published, session })
+            let typed = dialect::analyse(&query, &published, session)?;
+            Ok((
+                Run { runner: self, database: Database::new(snapshot.connect()?), snapshot, published, session },
+                typed,
+            ))
         };
-        let run = self.capacity.chore(prepare).await?;
+        let (run, (query, outputs)) = self.capacity.chore(prepare).await?;
         let limit = self.capacity.service.settings.query_timeout;
         let mut stream = within(limit, Duration::ZERO, run.answer(query, wanted)).await?;
         stream.spent = started.elapsed();
+        if wanted != Wanted::Explanation {
+            stream.outputs = outputs;
+        }
         Ok(stream)
     }
 }
@@ -96,12 +102,9 @@ impl Run<'_> {
     async fn answer(&self, query: ast::Query, wanted: Wanted) -> Result<Stream> {
         let mut plan = self.plan(query.clone(), wanted != Wanted::Columns && self.session.uses_engine()).await?;
         if wanted != Wanted::Rows {
-            let columns = self.in_duckdb(move |db| database::describe(db, &dialect::render(query))).await?;
-            return if wanted == Wanted::Columns {
-                Ok(columns.into())
-            } else {
-                Rows::of_lines("QUERY PLAN", plan.explain(&self.snapshot)).map(Stream::from)
-            };
+            self.in_duckdb(move |db| database::check(db, &dialect::render(query))).await?;
+            let lines = if wanted == Wanted::Columns { Vec::new() } else { plan.explain(&self.snapshot) };
+            return Rows::of_lines("QUERY PLAN", lines).map(Stream::from);
         }
         let read = plan.counts().map(|count| &count.cube).chain(&plan.scanned);
         read.filter_map(|table| self.snapshot.cubes.get(table)).try_for_each(|cube| cube.require_sources(&[]))?;

@@ -11,6 +11,8 @@ use super::DATABASE;
 use super::error::{Result, State};
 use super::parse::read_only;
 use super::syntax::{self, string};
+use super::values::intervals;
+use super::values::zone::Zone;
 
 /// Clients ask less of the catalogue of an older server.
 const VERSION: &str = "9.6.24";
@@ -73,6 +75,8 @@ pub enum Command {
 pub struct Session {
     pub user: String,
     pub process_id: i32,
+    /// The start of the open transaction, which is what `now()` gives.
+    pub began_at: Option<i64>,
     /// What the client asked for as it connected, and what RESET goes back to.
     initial: HashMap<&'static str, String>,
     changed: HashMap<&'static str, String>,
@@ -107,7 +111,19 @@ impl Command {
             Statement::Set(Set::SingleAssignment { scope, variable, values, .. }) => {
                 set(&syntax::parts(&variable).join("."), &values, scope == Some(ContextModifier::Local))
             }
-            Statement::Set(Set::SetTimeZone { local, value }) => set("TimeZone", &[value], local),
+            Statement::Set(Set::SetTimeZone { local, value }) => {
+                let zone = match &value {
+                    Expr::Interval(east) => {
+                        let east = syntax::text(&east.value).filter(|it| it.contains(':')).ok_or_else(|| {
+                            State::NotSupported.because("that interval cannot be a zone. Write INTERVAL '+08:00'")
+                        })?;
+                        string(Zone::of_interval(intervals::Duration::parse(east)?)?.setting())
+                    }
+                    Expr::Identifier(word) if word.value.eq_ignore_ascii_case("local") => string("default"),
+                    _ => value,
+                };
+                set("TimeZone", &[zone], local)
+            }
             Statement::Set(Set::SetNames { charset_name, .. }) => {
                 set("client_encoding", &[string(charset_name.value)], false)
             }
@@ -166,7 +182,8 @@ impl Session {
         };
         let value = &value.or(self.initial.get(name).map(String::as_str)).unwrap_or(default).to_owned();
         let accepts = SETTINGS.iter().find(|setting| setting.0 == name).map_or(FIXED, |setting| setting.2);
-        if !value.eq_ignore_ascii_case(default) && !accepts(&value.to_lowercase()) {
+        let value = &if name == "TimeZone" { Zone::of_setting(value)?.setting() } else { value.clone() };
+        if name != "TimeZone" && !value.eq_ignore_ascii_case(default) && !accepts(&value.to_lowercase()) {
             return refused(format!("to `{value}` here. Leave it at `{default}`"));
         }
         self.changed_locally.remove(name);
@@ -181,6 +198,7 @@ impl Session {
     }
 
     pub fn end_transaction(&mut self) {
+        self.began_at = None;
         self.changed_locally.clear();
     }
 
@@ -191,6 +209,10 @@ impl Session {
     pub fn reset(&mut self) {
         self.changed = self.initial.clone();
         self.changed_locally.clear();
+    }
+
+    pub fn zone(&self, default: Tz) -> Zone {
+        self.own("TimeZone").and_then(|name| Zone::of_setting(name).ok()).unwrap_or(Zone::Named(default))
     }
 
     pub fn uses_engine(&self) -> bool {

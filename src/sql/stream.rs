@@ -8,14 +8,16 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use duckdb::arrow::array::{Array, StructArray};
-use duckdb::arrow::datatypes::{Schema, SchemaRef};
+use duckdb::arrow::datatypes::Schema;
 use duckdb::{Connection, InterruptHandle, Statement};
 use tokio::runtime::Handle;
 use tokio::sync::{OwnedSemaphorePermit, mpsc, oneshot, watch};
 
 use super::capacity::{Capacity, MOST_OPEN_SNAPSHOTS, Reservation, within};
 use super::database::{self, Database, Rows};
+use super::dialect::Output;
 use super::error::{Error, Result, State};
+use super::types::SqlType;
 use crate::serve::Turn;
 
 /// A portion ends with the batch that takes it past this.
@@ -24,7 +26,7 @@ const PORTION_BYTES: usize = 512 << 10;
 const UNFINISHED_BYTES: usize = 2 * database::READ_AHEAD_BYTES;
 
 pub struct Stream {
-    pub schema: SchemaRef,
+    pub outputs: Vec<Output>,
     /// What it took to get the first rows.
     pub spent: Duration,
     /// The number of the row that was last given, or one more than there are once the end was met.
@@ -148,17 +150,18 @@ impl Stream {
         let Some(source) = &self.source else { return Ok(()) };
         let limit = source.capacity.service.settings.query_timeout;
         let Portion { rows, is_last } = within(limit, spent, source.ask(amount)).await?;
-        self.schema = rows.schema;
         self.batches.extend(rows.batches);
         self.source.take_if(|_| is_last);
         Ok(())
     }
 }
 
+/// The columns count as text, until they are given their types.
 impl From<Rows> for Stream {
     fn from(Rows { schema, batches }: Rows) -> Stream {
         let (spent, batches) = (Duration::ZERO, batches.into());
-        Stream { schema, spent, position: 0, is_past_end: false, batches, source: None, _memory: None }
+        let outputs = schema.fields().iter().map(|field| Output::new(field.name(), SqlType::Text)).collect();
+        Stream { outputs, spent, position: 0, is_past_end: false, batches, source: None, _memory: None }
     }
 }
 

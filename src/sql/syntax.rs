@@ -4,7 +4,7 @@ use std::ops::ControlFlow;
 
 use sqlparser::ast::{
     BinaryOperator, DataType, Expr, Function, FunctionArg, FunctionArgExpr, FunctionArguments, Ident, ObjectName,
-    TableAlias, Value, Visit, VisitMut, visit_expressions, visit_expressions_mut,
+    TableAlias, TableFactor, Value, Visit, VisitMut, visit_expressions, visit_expressions_mut,
 };
 use sqlparser::dialect::PostgreSqlDialect;
 use sqlparser::parser::{Parser, ParserError};
@@ -104,6 +104,15 @@ pub fn path(parts: &[&str]) -> ObjectName {
 
 pub fn parts(name: &ObjectName) -> Vec<&str> {
     name.0.iter().map(|part| part.as_ident().map_or("", |ident| ident.value.as_str())).collect()
+}
+
+/// A table that goes by the name `known_as`.
+pub fn table(stored: ObjectName, known_as: &str) -> TableFactor {
+    let mut factor = parsed("t", |parser| parser.parse_table_factor());
+    if let TableFactor::Table { name, alias: own, .. } = &mut factor {
+        (*name, *own) = (stored, Some(alias(known_as)));
+    }
+    factor
 }
 
 pub fn alias(name: &str) -> TableAlias {

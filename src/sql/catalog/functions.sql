@@ -15,6 +15,9 @@ CREATE MACRO main.to_regclass(wanted) AS coalesce(try_cast(wanted AS BIGINT), (
     SELECT relation_id FROM _tallycube_sql.main.known_relations
     WHERE relation_name = regexp_replace(replace(wanted, '"', ''), '^(public|pg_catalog)\.', '')
 ));
+CREATE MACRO main.regclass_name(wanted) AS coalesce(
+    (SELECT relation_name FROM _tallycube_sql.main.known_relations WHERE relation_id = wanted), wanted::TEXT
+);
 CREATE MACRO main.col_description(wanted, place) AS
     (SELECT title_text FROM _tallycube_sql.main.known_titles WHERE titled_id = wanted AND titled_position = place);
 CREATE MACRO main.obj_description(wanted, kind := NULL) AS _tallycube_sql.main.col_description(wanted, 0);
@@ -44,8 +47,3 @@ CREATE MACRO main.pg_get_viewdef(id, pretty := false) AS NULL::TEXT;
 CREATE MACRO main.pg_get_function_arguments(id) AS NULL::TEXT;
 CREATE MACRO main.pg_get_function_result(id) AS NULL::TEXT;
 CREATE MACRO main.pg_get_serial_sequence(relation, attribute) AS NULL::TEXT;
-CREATE MACRO main._pg_expandarray(items) AS unnest(list_transform(items, lambda item, place: {x: item, n: place}));
-
-CREATE MACRO main.array_upper(items, dimension) AS nullif(len(items), 0);
-CREATE MACRO main.quote_ident(word) AS
-    if(regexp_full_match(word, '[a-z_][a-z0-9_]*'), word, '"' || replace(word, '"', '""') || '"');

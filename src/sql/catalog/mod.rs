@@ -63,7 +63,7 @@ pub fn create(db: &Connection, tables: &IndexMap<String, Table>, timezone: Tz) -
                 id,
                 position,
                 column.name,
-                column.sent_as.oid(),
+                column.kind.sent_as().oid(),
                 column.title,
                 digits,
                 places

@@ -6,7 +6,7 @@ use itertools::Itertools;
 use sqlparser::ast::{BinaryOperator, Expr};
 
 use super::filters::{filter, mirrored};
-use super::relation::{Relation, declared};
+use super::relation::{Relation, comparable};
 use super::time;
 use crate::calendar::{Interval, Moment};
 use crate::cube::Coded;
@@ -67,13 +67,13 @@ fn take_declared(relation: &Relation, all: &[&Expr], rest: &mut Vec<Expr>) -> Ve
     if rest.is_empty() {
         return Vec::new();
     }
-    let given = all.iter().filter_map(|condition| relation.comparable(condition)).collect_vec();
+    let given = all.iter().map(|condition| comparable(condition)).collect_vec();
     let taken = relation.cube.loaded.layout.columns.iter().enumerate().filter_map(|(column, coded)| {
         let Coded::Condition(sql) = coded else { return None };
-        let (condition, before) = (declared(sql)?, rest.len());
+        let (condition, before) = (relation.declared(sql)?, rest.len());
         let parts = conjuncts(&condition);
         if parts.iter().all(|part| given.contains(part)) {
-            rest.retain(|condition| relation.comparable(condition).is_none_or(|it| !parts.contains(&&it)));
+            rest.retain(|condition| !parts.contains(&&comparable(condition)));
         }
         (rest.len() < before).then_some(Term::Condition(Field::Column(column)))
     });

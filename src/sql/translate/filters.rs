@@ -7,7 +7,7 @@ use sqlparser::ast::{BinaryOperator, Expr, InTarget, UnaryOperator, Value};
 use super::relation::Relation;
 use crate::model::{Filter, NOT_SET, Op};
 use crate::sql::published::{Column, Role};
-use crate::sql::syntax::{self, integer, text, unbracketed};
+use crate::sql::syntax::{self, integer, text};
 
 /// For which values of a dimension a condition holds.
 struct Truth {
@@ -57,7 +57,7 @@ impl Reader<'_> {
     fn truth(&self, condition: &Expr) -> Option<Truth> {
         let inverted_if = |negated: bool, truth: Truth| if negated { truth.not() } else { truth };
         let is_null = || Truth { values: BTreeSet::new(), is_inverse: false, for_null: Some(true) };
-        match unbracketed(condition) {
+        match condition {
             Expr::IsNull(expr) if self.is_column(expr) => Some(is_null()),
             Expr::IsNotNull(expr) if self.is_column(expr) => Some(is_null().not()),
             Expr::UnaryOp { op: UnaryOperator::Not, expr } => Some(self.truth(expr)?.not()),
@@ -96,10 +96,10 @@ impl Reader<'_> {
 
     /// As the engine's dictionary has it.
     fn constant(&self, expr: &Expr) -> Option<String> {
-        match (self.column.stored_as.as_str(), syntax::value(unbracketed(expr))) {
+        match (self.column.stored_as.as_str(), syntax::value(expr)) {
             ("VARCHAR", _) => text(expr).map(str::to_owned),
             ("BOOLEAN", Some(Value::Boolean(value))) => Some(value.to_string()),
-            ("TINYINT" | "SMALLINT" | "INTEGER" | "BIGINT", _) => integer(expr).map(|number| number.to_string()),
+            ("SMALLINT" | "INTEGER" | "BIGINT", _) => integer(expr).map(|number| number.to_string()),
             _ => None,
         }
     }

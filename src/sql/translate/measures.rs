@@ -1,25 +1,26 @@
 //! Aggregate calls, as a cube's measures.
 
 use indexmap::IndexMap;
-use sqlparser::ast::{
-    CaseWhen, DuplicateTreatment, Expr, Function, FunctionArg, FunctionArgExpr, FunctionArguments, Value,
-};
+use sqlparser::ast::{CaseWhen, DuplicateTreatment, Expr, Function, FunctionArguments};
 
 use super::Obstacle;
-use super::relation::{Relation, declared};
+use super::relation::{Relation, comparable};
 use crate::model::Aggregate;
-use crate::sql::functions::is_aggregate;
-use crate::sql::syntax::{self, fill, function_name, integer, quoted, unbracketed};
+use crate::sql::dialect::{self, shown};
+use crate::sql::functions;
+use crate::sql::syntax::{self, function_name, integer, quoted};
+use crate::sql::types::SqlType;
+use crate::sql::values::numeric::Numeric;
 
 /// Each row of the table of groups is one of the SELECT's groups, but a join can repeat it, and with no GROUP BY the
 /// table can be empty.
-const OF_COUNT: &str = "CAST(coalesce(sum($1), 0) AS BIGINT)";
-const OF_DISTINCT: &str = "coalesce(max($1), 0)";
-const OF_SUM: &str = "sum($1)";
+const OF_COUNT: &str = "coalesce(sum(m), 0)";
+const OF_DISTINCT: &str = "coalesce(max(m), 0)";
+const OF_SUM: &str = "sum(m)";
 /// With `ELSE 0`, the rows that fail the condition count too.
-const OF_SUM_OR_ZERO: &str = "sum(coalesce($1, 0))";
+const OF_SUM_OR_ZERO: &str = "coalesce(sum(m), CASE WHEN count(*) > 0 THEN 0 END)";
 /// `sum(1)` is NULL where a count is 0.
-const OF_SUM_OF_ONES: &str = "sum(nullif($1, 0))";
+const OF_SUM_OF_ONES: &str = "sum(nullif(m, 0))";
 
 /// The measures that a SELECT uses, by name.
 #[derive(Default)]
@@ -39,7 +40,7 @@ pub struct Measure {
 struct Call<'a> {
     kind: Kind<'a>,
     condition: Option<&'a Expr>,
-    /// Gives the call's value from the measure's column.
+    /// Gives the call's value from the measure's column `m`.
     template: &'static str,
     /// Whether it is a sum that passes over the rows that fail its condition.
     can_be_empty: bool,
@@ -60,7 +61,9 @@ pub fn column_of(measure: &str) -> String {
 /// The call, where `expr` is an aggregate and no window.
 pub fn aggregate(expr: &Expr) -> Option<&Function> {
     let Expr::Function(function) = expr else { return None };
-    (function.over.is_none() && is_aggregate(function_name(function))).then_some(function)
+    let kind = functions::kind_of(function_name(function));
+    (function.over.is_none() && matches!(kind, Some(functions::Kind::Aggregate | functions::Kind::Ordered)))
+        .then_some(function)
 }
 
 impl Measures {
@@ -69,11 +72,19 @@ impl Measures {
         let mut outcome = Ok(());
         syntax::change_each(expr, |expr| {
             let Some(function) = aggregate(expr) else { return };
-            let Some((name, found, template)) = find(function, relation) else {
-                outcome = Err(format!("{function} is not a measure that the engine has in this form"));
+            let replaced = find(function, relation).and_then(|(name, found, template)| {
+                let stored = SqlType::of_stored(found.stored_as.as_ref()?)?;
+                let column = ("m".to_owned(), Expr::Identifier(quoted(column_of(name))), stored);
+                let result = dialect::Call::of(function)?.result;
+                let read =
+                    dialect::typed_over(&syntax::fill(template, &[]), vec![column], Some(&result), relation.published);
+                Some((name, found, read.ok()?))
+            });
+            let Some((name, found, read)) = replaced else {
+                outcome = Err(format!("{} is not a measure that the engine has in this form", shown(expr)));
                 return;
             };
-            *expr = fill(template, &[&Expr::Identifier(quoted(column_of(name)))]);
+            *expr = read;
             let known = self.0.entry(name.to_owned()).or_default();
             *known = Measure { is_doubtful: known.is_doubtful || found.is_doubtful, ..found };
         });
@@ -84,7 +95,7 @@ impl Measures {
 /// The measure with its name, and the call's template.
 pub fn find<'a>(function: &Function, relation: &Relation<'a>) -> Option<(&'a str, Measure, &'static str)> {
     let Call { kind, condition, template, can_be_empty } = read(function)?;
-    let is_same = |expr: &Expr, sql: &str| relation.comparable(expr).is_some_and(|expr| Some(expr) == declared(sql));
+    let is_same = |expr: &Expr, sql: &str| Some(comparable(expr)) == relation.declared(sql);
     let is_column = |expr, id: &str| {
         relation.column(expr).and_then(|it| it.source.as_ref()).is_some_and(|it| it.eq_ignore_ascii_case(id))
     };
@@ -109,26 +120,23 @@ pub fn find<'a>(function: &Function, relation: &Relation<'a>) -> Option<(&'a str
 
 fn read(function: &Function) -> Option<Call<'_>> {
     let FunctionArguments::List(list) = &function.args else { return None };
-    let [FunctionArg::Unnamed(argument)] = &list.args[..] else { return None };
-    if !list.clauses.is_empty() || !function.within_group.is_empty() || function.null_treatment.is_some() {
+    if !list.clauses.is_empty() {
         return None;
     }
     let is_distinct = list.duplicate_treatment == Some(DuplicateTreatment::Distinct);
     let (name, filter) = (function_name(function), function.filter.as_deref());
-    let (value, condition, otherwise) = match argument {
-        FunctionArgExpr::Wildcard if name == "count" && !is_distinct => {
+    let (value, condition, otherwise) = match syntax::arguments(function)[..] {
+        [] if name == "count" && !is_distinct => {
             return Some(Call { kind: Kind::Count, condition: filter, template: OF_COUNT, can_be_empty: false });
         }
-        FunctionArgExpr::Expr(argument) => match unbracketed(argument) {
-            Expr::Case { operand: None, conditions, else_result, .. } if filter.is_none() => {
-                let [CaseWhen { condition, result }] = &conditions[..] else { return None };
-                (result, Some(condition), else_result.as_deref().filter(|it| syntax::value(it) != Some(&Value::Null)))
-            }
-            value => (value, filter, None),
-        },
+        [Expr::Case { conditions, else_result, .. }] if filter.is_none() => {
+            let [CaseWhen { condition, result }] = &conditions[..] else { return None };
+            (result, Some(condition), else_result.as_deref())
+        }
+        [value] => (value, filter, None),
         _ => return None,
     };
-    let is_else_zero = otherwise.is_some_and(|otherwise| integer(otherwise) == Some(0));
+    let is_else_zero = otherwise.is_some_and(is_zero);
     let (kind, template) = match (name, is_distinct) {
         ("count", true) if otherwise.is_none() => (Kind::Distinct(value), OF_DISTINCT),
         ("count", false) if otherwise.is_none() && integer(value).is_some() => (Kind::Count, OF_COUNT),
@@ -139,4 +147,13 @@ fn read(function: &Function) -> Option<Call<'_>> {
         _ => return None,
     };
     Some(Call { kind, condition, template, can_be_empty: name == "sum" && condition.is_some() && otherwise.is_none() })
+}
+
+/// A plain 0, be it cast to the type of the amount beside it.
+fn is_zero(constant: &Expr) -> bool {
+    let stored = |expr: &Expr, zero: &str| matches!(expr, Expr::Cast { expr, .. } if syntax::text(expr) == Some(zero));
+    match constant {
+        Expr::Collate { expr, .. } => stored(expr, &Numeric::ZERO.key()),
+        _ => integer(constant) == Some(0) || stored(constant, "0"),
+    }
 }

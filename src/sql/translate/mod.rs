@@ -94,7 +94,7 @@ impl<'a> Translator<'a> {
         Translator { snapshot, published, db, steps: Vec::new(), obstacles: Vec::new() }
     }
 
-    /// `query` is in DuckDB's dialect.
+    /// `query` is typed, as `dialect` describes.
     pub fn plan(mut self, mut query: ast::Query, uses_engine: bool) -> Translation {
         if uses_engine {
             let _ = query.visit(&mut self);

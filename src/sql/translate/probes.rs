@@ -23,18 +23,13 @@ impl Relation<'_> {
         self.has_no_row(&self.detail(), &format!("({amount}) IS NULL"))
     }
 
-    /// The text of a time that is computed from constants, such as `current_date - 7`.
+    /// The text of a time that is computed from constants, such as `current_date - 7 * 4`.
     pub fn computed_time(&self, expr: &Expr) -> Option<String> {
         let varies = |expr: &Expr| syntax::column(expr).is_some() || syntax::is_call(expr, "random");
-        if has(expr, varies) || syntax::value(expr).is_some() {
+        if has(expr, varies) {
             return None;
         }
-        // Around a change of the clocks, a time with a zone has no one wall-clock time; the start of a day has.
-        let sql = format!(
-            "SELECT CAST(CAST(t AS TIMESTAMP) AS TEXT) FROM (SELECT {} AS t) WHERE typeof(t) IN ('DATE', 'TIMESTAMP') \
-             OR typeof(t) = 'TIMESTAMP WITH TIME ZONE' AND CAST(CAST(t AS TIMESTAMP) AS TEXT) LIKE '% 00:00:00'",
-            dialect::render(expr.clone())
-        );
+        let sql = format!("SELECT CAST({} AS TEXT)", dialect::render(expr.clone()));
         database::texts(self.db, &sql, 1).ok()??.pop()
     }
 

@@ -1,17 +1,22 @@
 //! A cube as one SELECT sees it.
 
-use std::ops::ControlFlow;
-
 use duckdb::Connection;
-use sqlparser::ast::{Expr, Ident, TableAlias, TableFactor, VisitMut, VisitorMut};
+use itertools::Itertools;
+use sqlparser::ast::{BinaryOperator, Expr, TableFactor};
 use sqlparser::dialect::DuckDbDialect;
 use sqlparser::parser::Parser;
 use sqlparser::tokenizer::Token;
 
 use super::Translator;
 use crate::query::ServedCube;
+use crate::sql::dialect::{self, Call};
+use crate::sql::parse::is_among;
 use crate::sql::published::{CATALOG, Column, Published, Role, Table};
-use crate::sql::syntax::{self, unbracketed};
+use crate::sql::syntax::{self, function_name, quoted};
+use crate::sql::types::SqlType;
+
+/// The functions that mean the same in a subject's SQL, which is DuckDB's, as in a statement.
+const SHARED_FUNCTIONS: &str = "abs coalesce contains ends_with greatest least length lower nullif starts_with";
 
 pub struct Relation<'a> {
     pub cube: &'a ServedCube,
@@ -28,26 +33,31 @@ impl<'a> Translator<'a> {
             // BI tools wrap a table like this when it is given as SQL.
             TableFactor::Derived { subquery, alias, sample: None, .. } => {
                 let inner = &subquery.body.as_select()?.from.first()?.relation;
-                let whole =
-                    self.relation(inner).filter(|_| subquery.to_string() == format!("SELECT * FROM {inner}"))?;
-                return Some(Relation { alias: plain(alias)?, ..whole });
+                let whole = self.relation(inner)?;
+                let name = |column: &Column| quoted(&column.name);
+                let all = whole.table.columns.iter().map(|it| format!("{}.{1} AS {1}", quoted(&whole.alias), name(it)));
+                if subquery.to_string() != format!("SELECT {} FROM {inner}", all.format(", ")) {
+                    return None;
+                }
+                return Some(Relation { alias: alias.as_ref()?.name.value.clone(), ..whole });
             }
             _ => return None,
         };
         let [CATALOG, "public", name] = syntax::parts(name)[..] else { return None };
         let (cube, table) = (self.snapshot.cubes.get(name)?, self.published.tables.get(name)?);
-        Some(Relation { cube, table, alias: plain(alias)?, published: self.published, db: self.db })
+        Some(Relation {
+            cube,
+            table,
+            alias: alias.as_ref()?.name.value.clone(),
+            published: self.published,
+            db: self.db,
+        })
     }
-}
-
-/// An alias that renames no columns.
-fn plain(alias: &Option<TableAlias>) -> Option<String> {
-    alias.as_ref().filter(|alias| alias.columns.is_empty()).map(|alias| alias.name.value.clone())
 }
 
 impl<'a> Relation<'a> {
     pub fn column(&self, expr: &Expr) -> Option<&'a Column> {
-        let (table, name) = syntax::column(unbracketed(expr))?;
+        let (table, name) = syntax::column(expr)?;
         self.table.column(name).filter(|_| table.is_none_or(|table| table.eq_ignore_ascii_case(&self.alias)))
     }
 
@@ -55,46 +65,58 @@ impl<'a> Relation<'a> {
         self.column(expr).is_some_and(|column| column.role == Role::Time)
     }
 
-    /// `expr` on the detail columns, in a form that compares equal to [`declared`] SQL of the same meaning.
-    pub fn comparable(&self, expr: &Expr) -> Option<Expr> {
-        let (mut expr, mut is_known) = (expr.clone(), true);
-        syntax::change_each(&mut expr, |expr| {
-            if syntax::column(expr).is_some() {
-                let source = self.column(expr).and_then(|column| column.source.as_ref());
-                is_known &= source.is_some();
-                *expr = Expr::Identifier(Ident::new(source.cloned().unwrap_or_default()));
-            }
+    /// A condition or an amount from the subject's definition, in the form of [`comparable`]. `None` where a statement
+    /// cannot say the same.
+    pub fn declared(&self, sql: &str) -> Option<Expr> {
+        let mut parser = Parser::new(&DuckDbDialect {}).try_with_sql(sql).ok()?;
+        let expr = parser.parse_expr().ok().filter(|_| parser.peek_token() == Token::EOF)?;
+        if syntax::has(&expr, differs_in_duckdb) {
+            return None;
+        }
+        let columns = self.table.columns.iter().filter_map(|column| {
+            let shown = Expr::CompoundIdentifier(vec![quoted(&self.alias), quoted(&column.name)]);
+            Some((column.source.clone()?, shown, column.kind.clone()))
         });
-        let _ = expr.visit(&mut Plain);
-        is_known.then_some(expr)
+        let columns = columns.unique_by(|(source, ..)| source.clone()).collect();
+        Some(comparable(&dialect::typed_over(&expr, columns, None, self.published).ok()?))
     }
 }
 
-/// A condition or an amount from a subject's definition. `None` for DuckDB SQL that sqlparser cannot read.
-pub fn declared(sql: &str) -> Option<Expr> {
-    let mut parser = Parser::new(&DuckDbDialect {}).try_with_sql(sql).ok()?;
-    let mut expr = parser.parse_expr().ok().filter(|_| parser.peek_token() == Token::EOF)?;
-    let _ = expr.visit(&mut Plain);
-    Some(expr)
+fn differs_in_duckdb(expr: &Expr) -> bool {
+    use BinaryOperator::*;
+    match expr {
+        Expr::BinaryOp { op, .. } => {
+            !matches!(op, Plus | Minus | Multiply | Modulo | Eq | NotEq | Lt | LtEq | Gt | GtEq | And | Or)
+        }
+        Expr::Function(function) => !is_among(function_name(function), SHARED_FUNCTIONS),
+        Expr::Like { pattern, .. } | Expr::ILike { pattern, .. } => {
+            syntax::text(pattern).is_none_or(|it| it.contains('\\'))
+        }
+        Expr::Cast { .. }
+        | Expr::SimilarTo { .. }
+        | Expr::Extract { .. }
+        | Expr::Substring { .. }
+        | Expr::AtTimeZone { .. } => true,
+        _ => false,
+    }
 }
 
-/// Drops brackets, quotes and the case of names.
-struct Plain;
+/// Without a cast that keeps the value of an exact number.
+pub fn uncast(expr: &Expr) -> &Expr {
+    let keeps_value = |call: &Call| match (&call.arguments[0], &call.result) {
+        (from, SqlType::Numeric) => from.scale().is_some(),
+        (from, to) => from.scale().is_some_and(|scale| Some(scale) <= to.scale()) && !to.is_integer(),
+    };
+    Call::of_cast(expr).filter(|(_, call)| keeps_value(call)).map_or(expr, |(operand, _)| uncast(operand))
+}
 
-impl VisitorMut for Plain {
-    type Break = ();
-
-    fn post_visit_ident(&mut self, ident: &mut Ident) -> ControlFlow<()> {
-        *ident = Ident::new(ident.value.to_lowercase());
-        ControlFlow::Continue(())
-    }
-
-    fn post_visit_expr(&mut self, expr: &mut Expr) -> ControlFlow<()> {
-        if let Expr::Nested(inner) = expr {
-            *expr = (**inner).clone();
-        } else if let Some(number) = syntax::integer(expr) {
+/// In a form that is equal for two expressions of one meaning, whatever the types of their whole constants.
+pub fn comparable(expr: &Expr) -> Expr {
+    let mut expr = uncast(expr).clone();
+    syntax::change_each(&mut expr, |expr| {
+        if let Some(number) = syntax::integer(expr) {
             *expr = syntax::number(number);
         }
-        ControlFlow::Continue(())
-    }
+    });
+    expr
 }

@@ -8,12 +8,12 @@ use sqlparser::ast::{BinaryOperator, Expr, GroupByExpr, InTarget, OrderByExpr, O
 
 use super::conditions::Conditions;
 use super::relation::Relation;
-use super::select::{output, outputs, temporary};
+use super::select::{output, temporary};
 use super::{Step, Translator, measures, top, windows};
 use crate::calendar::{Interval, Span};
 use crate::cube::detail;
 use crate::sql::published::select_list;
-use crate::sql::syntax::{self, conjuncts, has, integer, text};
+use crate::sql::syntax::{conjuncts, has, text};
 use crate::warehouse::sql::{identifier, literal, within};
 
 /// Up to this part of a cube's rows, a join is faster with them as its hashed side.
@@ -83,14 +83,7 @@ fn kept(select: &Select, order: &[OrderByExpr], relation: &Relation) -> Option<K
         && !has(select, reads_others)
         && !order.iter().any(|key| has(key, reads_others));
     let Some(first) = order.first() else { return is_row_by_row.then_some(Kept::Any) };
-    let sorted_by = match (output(select, &first.expr), syntax::column(syntax::unbracketed(&first.expr))) {
-        // A `*` shifts the places of the outputs.
-        _ if integer(&first.expr).is_some() && outputs(select).count() < select.projection.len() => return None,
-        (None, Some((None, name))) if outputs(select).any(|(alias, _)| alias.eq_ignore_ascii_case(name)) => {
-            return None;
-        }
-        (named, _) => named.unwrap_or(&first.expr),
-    };
+    let sorted_by = output(select, &first.expr).unwrap_or(&first.expr);
     match first.options.sort {
         _ if !is_row_by_row || !relation.is_time(sorted_by) => None,
         None | Some(OrderBySort::Asc) => Some(Kept::Earliest),

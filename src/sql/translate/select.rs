@@ -12,9 +12,9 @@ use super::relation::Relation;
 use super::{Count, Obstacle, Step, Translator, time, top};
 use crate::calendar::Grain;
 
-use crate::sql::dialect::render;
+use crate::sql::dialect::{render, shown};
 use crate::sql::published::{Column, Role};
-use crate::sql::syntax::{self, conjuncts, fill, has, unbracketed};
+use crate::sql::syntax::{self, conjuncts, fill, has};
 use crate::warehouse::sql::identifier;
 
 /// Starts the name of each table of groups.
@@ -49,7 +49,7 @@ impl Translator<'_> {
             if has(condition, |expr| {
                 !is_known(expr) || syntax::is_call(expr, "random") || measures::aggregate(expr).is_some()
             }) {
-                return Err(format!("the engine cannot filter by {condition}"));
+                return Err(format!("the engine cannot filter by {}", shown(condition)));
             }
         }
 
@@ -63,7 +63,7 @@ impl Translator<'_> {
             measures.replace(expr, &relation)?;
             let is_lost = |expr: &Expr| relation.column(expr).is_some_and(|column| !keys.holds(column));
             if has(expr, is_lost) {
-                return Err(format!("{expr} reads a column that is not grouped"));
+                return Err(format!("{} reads a column that is not grouped", shown(expr)));
             }
         }
         if measures.0.is_empty() {
@@ -92,7 +92,7 @@ impl Translator<'_> {
         }
         let table = format!("{GROUPS}{}", self.steps.len() + 1);
         changed.from[0].relation = temporary(&table, &relation.alias);
-        changed.selection = rest.into_iter().reduce(|a, b| fill("($1) AND ($2)", &[&a, &b]));
+        changed.selection = rest.into_iter().reduce(|a, b| fill("$1 AND $2", &[&a, &b]));
         let cube = relation.cube.loaded.layout.cube.clone();
         self.steps.push(Step::Count(Box::new(Count {
             table,
@@ -157,7 +157,7 @@ struct Joined<'a> {
 impl Joined<'_> {
     /// The name of the subquery's column that `expr` is.
     fn output(&self, expr: &Expr) -> Option<&str> {
-        let (table, name) = syntax::column(unbracketed(expr))?;
+        let (table, name) = syntax::column(expr)?;
         let found = outputs(self.select).find(|(alias, _)| alias.eq_ignore_ascii_case(name))?;
         table.is_none_or(|table| table.eq_ignore_ascii_case(self.alias)).then_some(found.0)
     }
@@ -172,9 +172,7 @@ impl<'a> Keys<'a> {
             outputs(select).map(|it| it.1).chain(&select.having).chain(order.iter().map(|key| &key.expr));
         let keys = if !grouped.is_empty() || computed.any(|expr| has(expr, |expr| measures::aggregate(expr).is_some()))
         {
-            // In GROUP BY, a column of the table goes before an output of the same name.
-            let resolved = |key| output(select, key).filter(|_| relation.column(key).is_none()).unwrap_or(key);
-            grouped.iter().map(resolved).collect_vec()
+            grouped.iter().map(|key| output(select, key).unwrap_or(key)).collect_vec()
         } else if select.distinct == Some(Distinct::Distinct) && select.having.is_none() {
             outputs(select).map(|it| it.1).collect()
         } else {
@@ -185,7 +183,7 @@ impl<'a> Keys<'a> {
             match (relation.column(key), time::grain(relation, key)) {
                 (Some(column), _) if ![Role::Time, Role::Other].contains(&column.role) => dimensions.push(column),
                 (_, Some(grain)) => grains.push(grain),
-                _ => return Err(format!("{key} is neither a dimension nor a grain of the time")),
+                _ => return Err(format!("{} is neither a dimension nor a grain of the time", shown(key))),
             }
         }
         let grain = grains.iter().copied().min().unwrap_or(Grain::All);
@@ -203,31 +201,21 @@ impl<'a> Keys<'a> {
 }
 
 pub fn temporary(table: &str, alias: &str) -> TableFactor {
-    let mut factor = syntax::parsed(&format!("temp.main.{table}"), |parser| parser.parse_table_factor());
-    if let TableFactor::Table { alias: known_as, .. } = &mut factor {
-        *known_as = Some(syntax::alias(alias));
-    }
-    factor
+    syntax::table(syntax::path(&["temp", "main", table]), alias)
 }
 
 fn check_form(select: &Select, order: &[OrderByExpr]) -> Result<(), Obstacle> {
-    let is_subquery = |expr: &Expr| match expr {
-        Expr::Function(function) => matches!(function.args, sqlparser::ast::FunctionArguments::Subquery(_)),
-        _ => matches!(expr, Expr::Subquery(_) | Expr::Exists { .. } | Expr::In { target: InTarget::Subquery(_), .. }),
+    let is_subquery = |expr: &Expr| {
+        matches!(expr, Expr::Subquery(_) | Expr::Exists { .. } | Expr::In { target: InTarget::Subquery(_), .. })
     };
-    let is_plain = select.from.len() == 1
-        && outputs(select).count() == select.projection.len()
-        && !matches!(select.distinct, Some(Distinct::On(_)))
-        && !matches!(&select.group_by, GroupByExpr::Expressions(_, modifiers) if !modifiers.is_empty())
-        && select.named_window.is_empty()
-        && select.qualify.is_none();
+    let is_plain = select.from.len() == 1 && !matches!(select.distinct, Some(Distinct::On(_)));
     match is_plain && !has(select, is_subquery) && !order.iter().any(|key| has(key, is_subquery)) {
         true => Ok(()),
-        false => Err("it has a `*`, a list of tables, a subquery in an expression, or a rare clause".to_owned()),
+        false => Err("it has a list of tables, a subquery in an expression, or DISTINCT ON".to_owned()),
     }
 }
 
-/// The name and expression of each output. The dialect has given every expression a name.
+/// The name and expression of each output.
 pub fn outputs(select: &Select) -> impl Iterator<Item = (&str, &Expr)> {
     select.projection.iter().filter_map(|item| match item {
         SelectItem::ExprWithAlias { expr, alias } => Some((alias.value.as_str(), expr)),
@@ -235,12 +223,8 @@ pub fn outputs(select: &Select) -> impl Iterator<Item = (&str, &Expr)> {
     })
 }
 
-/// The output that a key of GROUP BY or ORDER BY names, by its place or by a name that no other output has.
+/// The output that a key of GROUP BY or ORDER BY names by its place.
 pub fn output<'a>(select: &'a Select, key: &Expr) -> Option<&'a Expr> {
-    let key = unbracketed(key);
-    let found = match syntax::column(key) {
-        Some((None, name)) => outputs(select).filter(|(alias, _)| alias.eq_ignore_ascii_case(name)).exactly_one().ok(),
-        _ => outputs(select).nth(usize::try_from(syntax::value(key).and(syntax::integer(key))?).ok()?.checked_sub(1)?),
-    };
-    found.map(|(_, expr)| expr)
+    let place = usize::try_from(syntax::value(key).and(syntax::integer(key))?).ok()?;
+    outputs(select).nth(place.checked_sub(1)?).map(|(_, expr)| expr)
 }

@@ -6,7 +6,8 @@ use super::measures;
 use super::relation::Relation;
 use super::select::{output, outputs};
 use crate::query::Order;
-use crate::sql::syntax::{self, integer, unbracketed};
+use crate::sql::functions::{Kind, kind_of};
+use crate::sql::syntax::{self, integer};
 
 /// LIMIT plus OFFSET, where they are constants.
 pub fn rows_needed(query: &ast::Query) -> Option<u32> {
@@ -18,7 +19,7 @@ pub fn rows_needed(query: &ast::Query) -> Option<u32> {
 /// Whether it is a window, or gives any number of rows.
 pub fn reads_other_rows(expr: &Expr) -> bool {
     let Expr::Function(call) = expr else { return false };
-    call.over.is_some() || ["unnest", "generate_subscripts", "_pg_expandarray"].contains(&syntax::function_name(call))
+    call.over.is_some() || kind_of(syntax::function_name(call)) == Some(Kind::Set)
 }
 
 /// ORDER BY as a query's `order`, where it names only measures, and nothing after the grouping reads other rows.
@@ -31,7 +32,7 @@ pub fn order(select: &Select, order: &[OrderByExpr], relation: &Relation) -> Opt
     }
     let keys = order.iter().map(|key| {
         let expr = output(select, &key.expr).unwrap_or(&key.expr);
-        let (name, measure, _) = measures::find(measures::aggregate(unbracketed(expr))?, relation)?;
+        let (name, measure, _) = measures::find(measures::aggregate(expr)?, relation)?;
         let is_descending = key.options.sort == Some(OrderBySort::Desc);
         (!measure.can_be_null).then(|| Order { column: name.to_owned(), is_descending })
     });

@@ -3,7 +3,6 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use chrono_tz::Tz;
 use pgwire::api::stmt::StoredStatement;
 use pgwire::messages::PgWireBackendMessage as Backend;
 use pgwire::messages::response::{CommandComplete, ReadyForQuery, TransactionStatus};
@@ -17,6 +16,7 @@ use crate::sql::error::{Error, Result, State};
 use crate::sql::run::Runner;
 use crate::sql::session::{Command, Session};
 use crate::sql::transaction::{Block, Mark, Transaction};
+use crate::sql::values::zone::Zone;
 
 /// Each statement reads it until its rows are sent. Asking to write it waits for those, and refuses new ones.
 pub type InFlight = Arc<RwLock<()>>;
@@ -43,8 +43,8 @@ impl Connection {
         Connection { runner, out, session, transaction, statements, prepared, portals, reported, in_flight, flying }
     }
 
-    pub fn timezone(&self) -> Tz {
-        self.runner.timezone()
+    pub fn zone(&self) -> Zone {
+        self.session.zone(self.runner.timezone())
     }
 
     pub fn begin_statement(&mut self) -> Result<()> {
@@ -54,6 +54,7 @@ impl Connection {
         }
         if self.transaction.start.is_none() {
             self.transaction.start = Some(self.mark());
+            self.session.began_at = Some(chrono::Utc::now().timestamp_micros());
         }
         Ok(())
     }

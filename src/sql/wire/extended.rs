@@ -34,7 +34,9 @@ impl Connection {
         }
         self.statements.remove(&name);
         let types = || match parse::statement(&message.query)? {
-            Some(statement) => Result::Ok(parameters::types(&statement, &message.type_oids, &self.runner.current()?.1)),
+            Some(statement) => {
+                Result::Ok(parameters::types(&statement, &message.type_oids, &self.runner.current()?.1, &self.session))
+            }
             None => Ok(Vec::new()),
         };
         let types: Result<Vec<Type>> = self.runner.capacity.chore(types).await;

@@ -1,96 +1,49 @@
 //! Parameters become constants in the syntax tree, so a prepared statement is translated like any other.
 
-use std::collections::HashMap;
-use std::sync::LazyLock;
-
-use chrono::{DateTime, FixedOffset, NaiveDate, NaiveDateTime, NaiveTime};
+use bytes::Buf;
 use pgwire::api::Type;
 use pgwire::api::portal::{Format, Portal};
-use pgwire::error::PgWireResult;
-use regex::Regex;
-use rust_decimal::Decimal;
-use sqlparser::ast::{Array, Expr, InTarget, LimitClause, Query, Value};
+use sqlparser::ast::{Expr, Query, Value};
 
+use super::rows::EPOCH_MICROS;
+use crate::sql::dialect;
 use crate::sql::error::{Result, State};
 use crate::sql::parse::Statement;
 use crate::sql::published::Published;
-use crate::sql::syntax::{self, fill, placeholder, string, unbracketed};
-use crate::sql::types::{CASTS, array_of};
+use crate::sql::session::Session;
+use crate::sql::syntax::{self, fill, placeholder, string};
+use crate::sql::types::SqlType;
+use crate::sql::values::intervals::{DAY, Duration};
+use crate::sql::values::numeric::{Numeric, Rounding};
+use crate::sql::values::zone::{Zone, is_infinite};
+use crate::sql::values::{Datum, bad, casts};
 
 /// Of a statement's constants together, however often each is used.
 const MOST_BOUND_BYTES: usize = 4 << 20;
 
-/// The type of each parameter: as the client gave it, else as its place in the statement suggests, else text.
-pub fn types(statement: &Statement, given: &[u32], published: &Published) -> Vec<Type> {
-    let (mut suggested, mut count) = (HashMap::new(), given.len());
-    let mut suggest = |expr: &Expr, kind: Option<Type>| {
-        if let Some((number, kind)) = placeholder(unbracketed(expr)).zip(kind) {
-            suggested.entry(number).or_insert(kind);
-        }
-    };
-    if let Some(query) = statement.query() {
-        if let Some(LimitClause::LimitOffset { limit, offset, .. }) = &query.limit_clause {
-            limit.iter().chain(offset.iter().map(|it| &it.value)).for_each(|expr| suggest(expr, Some(Type::INT8)));
-        }
-        let kind = |expr: &Expr| type_of(expr, published);
-        syntax::has(query, |expr| {
-            count = count.max(placeholder(expr).map_or(0, |number| number + 1));
-            match expr {
-                Expr::BinaryOp { left, right, .. } => {
-                    suggest(left, kind(right));
-                    suggest(right, kind(left));
-                }
-                Expr::Between { expr, low, high, .. } => [low, high].iter().for_each(|it| suggest(it, kind(expr))),
-                Expr::In { expr, target: InTarget::List(items), .. } => {
-                    let kind = kind(expr);
-                    items.iter().for_each(|item| suggest(item, kind.clone()));
-                }
-                Expr::AnyOp { left, right, .. } | Expr::AllOp { left, right, .. } => {
-                    suggest(right, Some(array_of(&kind(left).unwrap_or(Type::TEXT))));
-                }
-                Expr::Cast { expr: inner, .. } => suggest(inner, kind(expr)),
-                _ => {}
-            }
-            false
-        });
-    }
-    let given =
-        |number: usize| given.get(number).and_then(|oid| Type::from_oid(*oid)).filter(|it| *it != Type::UNKNOWN);
-    (0..count).map(|number| given(number).or_else(|| suggested.remove(&number)).unwrap_or(Type::TEXT)).collect()
+/// The type of each parameter: as the client gave it, else as its place in the statement says, else text.
+pub fn types(statement: &Statement, given: &[u32], published: &Published, session: &Session) -> Vec<Type> {
+    let mut given: Vec<_> = given.iter().map(|oid| Type::from_oid(*oid).filter(|it| *it != Type::UNKNOWN)).collect();
+    let Some(query) = statement.query() else { return given.into_iter().map(|it| it.unwrap_or(Type::TEXT)).collect() };
+    syntax::has(query, |expr| {
+        given.resize(given.len().max(placeholder(expr).map_or(0, |number| number + 1)), None);
+        false
+    });
+    let known = given.iter().map(|it| it.as_ref().and_then(cast_type).unwrap_or(SqlType::Unknown)).collect();
+    let found = dialect::parameter_types(query, known, published, session);
+    given.into_iter().zip(found).map(|(given, found)| given.unwrap_or(found.sent_as())).collect()
 }
 
-fn type_of(expr: &Expr, published: &Published) -> Option<Type> {
-    match unbracketed(expr) {
-        Expr::Cast { data_type, .. } => {
-            let name = data_type.to_string();
-            let is_named = |kind: &Type, cast: &str| cast == name || kind.name().eq_ignore_ascii_case(&name);
-            CASTS
-                .into_iter()
-                .find(|(kind, cast)| is_named(kind, cast))
-                .map(|(kind, _)| kind)
-                .or((name == "INT").then_some(Type::INT4))
-        }
-        Expr::Function(function) => match syntax::function_name(function).to_lowercase().as_str() {
-            "date_trunc" => Some(Type::TIMESTAMP),
-            "count" => Some(Type::INT8),
-            "sum" | "avg" => Some(Type::NUMERIC),
-            _ => None,
-        },
-        other if syntax::integer(other).is_some() => Some(Type::INT8),
-        other => {
-            let (_, name) = syntax::column(other)?;
-            let mut columns = published.tables.values().filter_map(|table| Some(&table.column(name)?.sent_as));
-            let first = columns.next()?;
-            columns.all(|other| other == first).then(|| first.clone())
-        }
-    }
+/// `None` for a string, which takes the type of its place as a literal does. Drivers send many values as strings.
+fn cast_type(sent: &Type) -> Option<SqlType> {
+    SqlType::of_wire(sent).filter(|kind| !matches!(kind, SqlType::Text | SqlType::Varchar | SqlType::Padded(_)))
 }
 
 /// For describing a statement before its parameters are known.
 pub fn bind_nulls(query: &mut Query, types: &[Type]) {
     syntax::change_each(query, |expr| {
         if let Some(kind) = placeholder(expr).and_then(|number| types.get(number)) {
-            *expr = if item_type(kind).is_some() { array(Vec::new()) } else { constant(None, kind) };
+            *expr = constant(None, kind);
         }
     });
 }
@@ -103,8 +56,13 @@ pub fn bind(query: &mut Query, portal: &Portal<String>) -> Result<()> {
     }
     check_size(query, |number| Some(portal.parameters.get(number)?.as_ref()?.len()))?;
     let constants = types.iter().flatten().enumerate().map(|(number, kind)| {
-        let unreadable = |error| format!("cannot read ${} as {kind}: {error}. Send it as text", number + 1);
-        read(portal, number, kind).map_err(|error| State::BadData.because(unreadable(error)))
+        let unreadable = || bad(format!("cannot read ${} as {kind}. Send it as text", number + 1));
+        let text = |bytes: &[u8]| match cast_type(kind).filter(|_| portal.parameter_format.is_binary(number)) {
+            Some(kind) => Some(casts::print(&decoded(bytes, &kind)?, &kind, Zone::Fixed(0))),
+            None => str::from_utf8(bytes).ok().map(str::to_owned),
+        };
+        let text = portal.parameters[number].as_deref().map(|bytes| text(bytes).ok_or_else(unreadable));
+        Ok(constant(text.transpose()?, kind))
     });
     put_in(query, &constants.collect::<Result<Vec<Expr>>>()?);
     Ok(())
@@ -130,68 +88,65 @@ pub fn put_in(query: &mut Query, constants: &[Expr]) {
     });
 }
 
-fn read(portal: &Portal<String>, number: usize, kind: &Type) -> PgWireResult<Expr> {
-    macro_rules! one {
-        ($rust:ty) => {
-            portal.parameter::<$rust>(number, kind)?.map(|value| value.to_string())
-        };
-    }
-    macro_rules! many {
-        ($rust:ty, $item:expr) => {{
-            let items = portal.parameter::<Vec<Option<$rust>>>(number, kind)?.unwrap_or_default();
-            array(items.into_iter().map(|item| constant(item.map(|it| it.to_string()), &$item)).collect())
-        }};
-    }
-    let text = match (item_type(kind), kind) {
-        (Some(item @ Type::INT2), _) => return Ok(many!(i16, item)),
-        (Some(item @ Type::INT4), _) => return Ok(many!(i32, item)),
-        (Some(item @ Type::INT8), _) => return Ok(many!(i64, item)),
-        (Some(item), _) => return Ok(many!(String, item)),
-        _ if portal.parameter_format.is_text(number) => {
-            let text = portal.parameters[number].as_deref().map(str::from_utf8).transpose();
-            text.map_err(|error| State::BadData.because(error))?.map(str::to_owned)
+/// From PostgreSQL's binary format.
+fn decoded(mut bytes: &[u8], kind: &SqlType) -> Option<Datum> {
+    let value = match kind {
+        SqlType::Bool => (bytes.try_get_u8().ok()? != 0).into(),
+        SqlType::Int2 => i64::from(bytes.try_get_i16().ok()?).into(),
+        SqlType::Int4 => i64::from(bytes.try_get_i32().ok()?).into(),
+        SqlType::Oid | SqlType::Regclass | SqlType::Regtype => i64::from(bytes.try_get_u32().ok()?).into(),
+        SqlType::Int8 => bytes.try_get_i64().ok()?.into(),
+        SqlType::Time => bytes.try_get_i64().ok().filter(|micros| (0..=DAY).contains(micros))?.into(),
+        SqlType::Float4 => f64::from(bytes.try_get_f32().ok()?).into(),
+        SqlType::Float8 => bytes.try_get_f64().ok()?.into(),
+        SqlType::Date => since_1970(i64::from(bytes.try_get_i32().ok()?).saturating_mul(DAY))?.into(),
+        SqlType::Timestamp(_) | SqlType::Timestamptz(_) => since_1970(bytes.try_get_i64().ok()?)?.into(),
+        SqlType::Interval => {
+            let (micros, days, months) =
+                (bytes.try_get_i64().ok()?, bytes.try_get_i32().ok()?, bytes.try_get_i32().ok()?);
+            Duration::new(months.into(), days.into(), micros.into()).ok()?.into()
         }
-        (_, &Type::BOOL) => one!(bool),
-        (_, &Type::INT2) => one!(i16),
-        (_, &Type::INT4) => one!(i32),
-        (_, &Type::INT8) => one!(i64),
-        (_, &Type::OID) => one!(u32),
-        (_, &Type::FLOAT4) => one!(f32),
-        (_, &Type::FLOAT8) => one!(f64),
-        (_, &Type::NUMERIC) => one!(Decimal),
-        (_, &Type::DATE) => one!(NaiveDate),
-        (_, &Type::TIME) => one!(NaiveTime),
-        (_, &Type::TIMESTAMP) => one!(NaiveDateTime),
-        (_, &Type::TIMESTAMPTZ) => portal.parameter::<DateTime<FixedOffset>>(number, kind)?.map(|it| it.to_rfc3339()),
-        _ => one!(String),
+        SqlType::Numeric => numeric(&mut bytes)?.into(),
+        SqlType::Array(item) => array(&mut bytes, item)?.into(),
+        _ => return str::from_utf8(bytes).ok().map(Datum::from),
     };
-    Ok(constant(text, kind))
+    bytes.is_empty().then_some(value)
 }
 
-fn item_type(kind: &Type) -> Option<Type> {
-    match *kind {
-        Type::INT2_ARRAY => Some(Type::INT2),
-        Type::INT4_ARRAY => Some(Type::INT4),
-        Type::INT8_ARRAY => Some(Type::INT8),
-        Type::TEXT_ARRAY | Type::VARCHAR_ARRAY | Type::NAME_ARRAY => Some(Type::TEXT),
-        _ => None,
+fn since_1970(micros: i64) -> Option<i64> {
+    if is_infinite(micros) {
+        Some(micros.max(-i64::MAX))
+    } else {
+        crate::sql::values::times::checked(micros.checked_add(EPOCH_MICROS)?).ok()
     }
 }
 
-fn array(items: Vec<Expr>) -> Expr {
-    Expr::Array(Array { elem: items, named: true })
+fn numeric(bytes: &mut &[u8]) -> Option<Numeric> {
+    let mut word = || bytes.try_get_i16().ok().map(i64::from);
+    let (count, weight, sign, scale) = (word()?, word()?, word()?, word()?);
+    let digits = (0..count).map(|_| Some(format!("{:04}", word()?))).collect::<Option<String>>()?;
+    let sign = [(0, ""), (0x4000, "-")].into_iter().find(|it| it.0 == sign)?.1;
+    Some(
+        Numeric::parse(&format!("{sign}0{digits}e{}", 4 * (weight + 1 - count))).ok()?.rounded(scale, Rounding::ToZero),
+    )
 }
 
-fn constant(text: Option<String>, kind: &Type) -> Expr {
-    // JDBC adds its own offset to dates and times that have none.
-    static OFFSET: LazyLock<Regex> =
-        LazyLock::new(|| Regex::new(r"( |(:\d\d(\.\d+)?))[+-]\d\d(:\d\d){0,2}$").expect("the pattern is valid"));
-    let cast = CASTS.iter().find(|(known, _)| known == kind).map(|(_, cast)| *cast);
-    let value = match text {
-        None => Expr::value(Value::Null),
-        Some(text) if cast.is_none() => return string(text),
-        Some(text) if [Type::DATE, Type::TIMESTAMP].contains(kind) => string(OFFSET.replace(&text, "$2")),
-        Some(text) => string(text),
+fn array(bytes: &mut &[u8], item: &SqlType) -> Option<Vec<Datum>> {
+    let mut word = || bytes.try_get_i32().ok();
+    // The dimensions, whether there are nulls, and the items' type. Then a dimension's length and first place.
+    let count = match (word()?, word()?, word()?) {
+        (0, ..) => 0,
+        (1, ..) => (word()?, word()?).0,
+        _ => return None,
     };
-    fill(&format!("CAST($1 AS {})", cast.unwrap_or("TEXT")), &[&value])
+    let items = (0..count).map(|_| match usize::try_from(bytes.try_get_i32().ok()?) {
+        Ok(length) => decoded(bytes.split_off(..length)?, item),
+        Err(_) => Some(Datum::Null),
+    });
+    items.collect()
+}
+
+fn constant(text: Option<String>, sent: &Type) -> Expr {
+    let value = text.map_or(Expr::value(Value::Null), string);
+    cast_type(sent).map_or(value.clone(), |kind| fill(&format!("CAST($1 AS {kind})"), &[&value]))
 }

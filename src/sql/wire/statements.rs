@@ -111,14 +111,14 @@ impl Connection {
         most: u64,
         message: impl Fn(DataRow) -> Backend + Sync,
     ) -> Result<u64> {
-        let (mut sent, timezone) = (0, self.timezone());
+        let (mut sent, zone) = (0, self.zone());
         while sent < most
             && let Some(batch) = stream.next(most - sent).await?
         {
-            let encode = || rows::encode(&batch, fields, timezone).map(|rows| rows.into_iter().map(&message).collect());
-            let messages: Vec<Backend> = self.runner.capacity.chore(encode).await.map_err(|error| {
-                State::NotSupported.because(format!("a column cannot be sent: {error}. Cast it to text"))
-            })?;
+            let encode = || {
+                rows::encode(&batch, &stream.outputs, fields, zone).map(|rows| rows.into_iter().map(&message).collect())
+            };
+            let messages: Vec<Backend> = self.runner.capacity.chore(encode).await?;
             for message in messages {
                 self.out.put(message).await?;
             }

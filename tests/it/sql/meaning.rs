@@ -18,17 +18,17 @@ fn expressions_are_postgresqls() {
     let client = &mut port.client();
     for (expression, expected) in [
         ("7 / 2", "3"),
-        ("7.0 / 2", "3.5"),
-        ("sum(7::bigint) / 2", "3.5"),
+        ("7.0 / 2", "3.5000000000000000"),
+        ("sum(7::bigint) / 2", "3.5000000000000000"),
         ("round(1::numeric / 3, 5)", "0.33333"),
         ("0.1234567891::float", "0.1234567891"),
         (r"'it''''s \' || E'a\'b' || $$'$$", r"it''s \a'b'"),
         (r"'a_' LIKE 'a\_' AND 'ab' NOT LIKE 'a\_'", "t"),
         ("'thomas' ~ 'hom' AND 'thomas' !~ 'HOM' AND 'thomas' ~* 'HOM'", "t"),
         ("to_date('05 Dec 2000', 'DD Mon YYYY')", "2000-12-05"),
-        ("to_timestamp('2019-07-01 09:30:00.250000', 'YYYY-MM-DD HH24:MI:SS.US')", "2019-07-01 09:30:00.250"),
+        ("to_timestamp('2019-07-01 09:30:00.250000', 'YYYY-MM-DD HH24:MI:SS.US')", "2019-07-01 09:30:00.25+08"),
         (r#"to_char(timestamp '2002-04-20 17:31:12', 'yyyy"年"MM HH12:MI:SS')"#, "2002年04 05:31:12"),
-        ("timestamptz '2019-07-01 00:00:00+00'", "2019-07-01 08:00:00+08:00"),
+        ("timestamptz '2019-07-01 00:00:00+00'", "2019-07-01 08:00:00+08"),
         ("current_date = now()::date", "t"),
         (r#"ARRAY['a"b', NULL]"#, r#"{"a\"b",NULL}"#),
         (
@@ -53,7 +53,37 @@ fn expressions_are_postgresqls() {
     assert_refused(client, "SELECT count(*) / 0 FROM visits", "22012", "NULLIF");
     assert_refused(client, "SELECT province, count(*) FROM visits", "42803", "GROUP BY");
     assert_refused(client, "SELECT 1 +", "42601", "syntax error");
-    assert_refused(client, "SELECT to_char(now(), 'J')", "0A000", "YYYY");
+    assert_refused(client, "SELECT to_char(now(), 'RM')", "0A000", "YYYY");
+}
+
+#[test]
+fn statements_from_habit_get_postgresqls_answers() {
+    let port = Port::small(&[]);
+    let client = &mut port.client();
+    let rows = "FROM (SELECT timestamp '2019-07-01 09:30:05.25' + n / 151 * interval '1 day 1 second' AS t, \
+        'a k' || n % 5 AS kw FROM generate_series(1, 300) AS n) AS rows";
+    for (select, rest, expected) in [
+        ("ceil(extract(month from t) / 3)", "GROUP BY 1", &["3"][..]),
+        ("date_part('minute', t) / 60", "GROUP BY 1", &["0.5"]),
+        ("round(count(*), 2) / 7", "", &["42.8571428571428571"]),
+        ("trunc(count(*), 2) / 7, sign(count(*)) / 4", "", &["42.8571428571428571", "0.25"]),
+        ("min(extract(second from t))", "", &["5.250000"]),
+        ("cast(t AS varchar(10))", "GROUP BY cast(t AS varchar(10)) ORDER BY 1", &["2019-07-01", "2019-07-02"]),
+        ("count(*)", "WHERE kw SIMILAR TO '%(k1|k2)%'", &["120"]),
+        ("round(29::numeric / 200, 2)", "LIMIT 1", &["0.15"]),
+        ("percentile_cont(0.5) WITHIN GROUP (ORDER BY x)", ", (VALUES (1.1), (1.2)) AS v (x)", &["1.15"]),
+        ("substr('abcdef', -2)", "LIMIT 1", &["abcdef"]),
+        ("timestamptz '2019-07-01 12:00+00' AT TIME ZONE 'UTC+8'", "LIMIT 1", &["2019-07-01 04:00:00"]),
+        (r#"to_char(t, 'YYYY"Q"Q')"#, "GROUP BY 1", &["2019Q3"]),
+        ("width_bucket(5.35, 0.024, 10.06, 5)", "LIMIT 1", &["3"]),
+        ("interval '1 day' / 2", "LIMIT 1", &["12:00:00"]),
+        ("count(*)", "WHERE left(kw, 1) = ANY('{a,b}')", &["300"]),
+    ] {
+        assert_eq!(client.rows(&format!("SELECT {select} {rows} {rest}")).concat(), expected, "{select}");
+    }
+    assert_refused(client, "SELECT 2147483647 + msg_count::int FROM visits", "22003", "verflow");
+    assert_refused(client, r"SELECT sid ~ '(a)\1' FROM visits", "0A000", r"\1");
+    assert_refused(client, "SELECT '1'::money", "0A000", "money");
 }
 
 #[test]
@@ -72,7 +102,7 @@ fn the_engine_and_its_cache_answer_charts() {
         &["Route: engine\n", r#""order":["-visitors"],"limit":1"#, "joined values of province"],
     );
     let explained = client.rows("EXPLAIN SELECT avg(msg_count) FROM visits").concat().join("\n");
-    assert_contains(&explained, &["Route: DuckDB", "reads the rows of visits", "avg(\"msg_count\") is not a measure"]);
+    assert_contains(&explained, &["Route: DuckDB", "reads the rows of visits", "avg(msg_count) is not a measure"]);
     let explained = client.rows("EXPLAIN SELECT * FROM visits ORDER BY create_time DESC LIMIT 1").concat().join("\n");
     assert_contains(&explained, &["Route: DuckDB", "Days of visits: 2019-07-03 to 2019-07-03"]);
 

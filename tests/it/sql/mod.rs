@@ -6,9 +6,11 @@ mod closed;
 mod limits;
 mod login;
 mod meaning;
+mod postgres;
 mod protocol;
 mod routes;
 mod streams;
+mod zones;
 
 use std::process::Command;
 use std::sync::LazyLock;

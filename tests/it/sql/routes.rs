@@ -241,7 +241,7 @@ fn garbled_statements_get_the_same_rows_or_an_error() {
             }
             (Err(found), Err(_)) => assert!(!["closed", "XX000"].contains(&found.code.as_str()), "{sql}: {found:?}"),
             // A value that cannot be converted is an error only where a row comes to it.
-            (Ok(_), Err(failure)) | (Err(failure), Ok(_)) if failure.code == "22000" => {}
+            (Ok(_), Err(failure)) | (Err(failure), Ok(_)) if failure.code.starts_with("22") => {}
             (found, expected) => panic!("{sql}: {:?} against {:?}", found.err(), expected.err()),
         }
     }
