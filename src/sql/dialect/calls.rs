@@ -38,6 +38,13 @@ impl Analyser<'_> {
                     State::UnknownFunction.because(format!("there is no {name} of {}. Add a cast", arguments[0].kind))
                 );
             }
+            // PostgreSQL has these for types that the port lacks, too.
+            ("->" | "->>" | "#>" | "#>>", [Typed { kind: T::Unknown, .. }, _])
+            | ("trunc" | "to_json" | "-" | "~", [Typed { kind: T::Unknown, .. }]) => {
+                return Err(
+                    State::UnknownFunction.because(format!("`{name}` of a bare string is ambiguous. Add a cast"))
+                );
+            }
             _ => {}
         }
         let signature = overloads::choose(name, signatures, &arguments)?;
@@ -60,7 +67,7 @@ impl Analyser<'_> {
             Parameter::Items => self.convert(value, &item.clone().array()),
             Parameter::Printed if matches!(value.kind, T::Text | T::Varchar | T::Unknown) => self.settled(value),
             Parameter::Printed => self.call("_print", vec![value]),
-            Parameter::Jsoned => self.call("to_json", vec![value]),
+            Parameter::Jsoned => self.settled(value).and_then(|value| self.call("to_json", vec![value])),
             _ => self.settled(value),
         }
     }
@@ -79,6 +86,13 @@ impl Analyser<'_> {
         }
         if let Some((template, result)) = shortcuts::native(name, &arguments) {
             return Ok(Typed::native(name, &template, arguments, result));
+        }
+        if let ("sum", [Typed { kind: T::Numeric, parts: Some(parts), .. }]) = (name, &arguments[..]) {
+            let arguments = arguments.iter().chain(&**parts).cloned().collect();
+            return self.defined_as(name, "round(sum($2), max($3))", arguments, &result);
+        }
+        if let Some(bucket) = shortcuts::bucket(name, &arguments) {
+            return Ok(bucket);
         }
         let template = match signature.form {
             Form::Means(definition) => return self.defined_as(name, definition, arguments, &result),

@@ -30,24 +30,42 @@ impl Analyser<'_> {
         }
         // ELSE has the first say in the type.
         let results = self.exprs(otherwise.into_iter().chain(branches.iter().map(|branch| &branch.result)))?;
-        let (mut results, kind) = self.unified(results)?;
-        let else_result = otherwise.map(|_| results.remove(0)).filter(|it| !it.is_null()).map(|it| Box::new(it.expr));
-        let conditions =
-            conditions.into_iter().zip(results).map(|(condition, it)| CaseWhen { condition, result: it.expr });
-        let (case_token, end_token) = (AttachedToken::empty(), AttachedToken::empty());
-        Ok(Typed::new(
-            Expr::Case { case_token, end_token, operand: None, conditions: conditions.collect(), else_result },
-            kind,
-        ))
+        self.chosen(results, |mut results, kind| {
+            let else_result =
+                otherwise.map(|_| results.remove(0)).filter(|it| !it.is_null()).map(|it| Box::new(it.expr));
+            let branches = conditions.iter().cloned().zip(results);
+            let conditions = branches.map(|(condition, it)| CaseWhen { condition, result: it.expr }).collect();
+            let (case_token, end_token) = (AttachedToken::empty(), AttachedToken::empty());
+            Typed::new(Expr::Case { case_token, end_token, operand: None, conditions, else_result }, kind)
+        })
     }
 
     /// `coalesce`, `greatest` or `least`.
     pub fn choice(&mut self, name: &str, values: Vec<Typed>) -> Result<Typed> {
-        let (values, kind) = self.unified(values)?;
-        if name != "coalesce" && kind == T::Json {
-            return Err(unsupported(format!("{name} of json")));
+        let call =
+            |values: Vec<Typed>, kind| Typed::native(name, &format!("{name}({})", places(values.len())), values, kind);
+        if name == "coalesce" {
+            return self.chosen(values, call);
         }
-        Ok(Typed::native(name, &format!("{name}({})", places(values.len())), values, kind))
+        match self.unified(values)? {
+            (_, T::Json) => Err(unsupported(format!("{name} of json"))),
+            (values, kind) => Ok(call(values, kind)),
+        }
+    }
+
+    /// `choose` builds an expression that gives one of the values, whatever they are.
+    fn chosen(&mut self, values: Vec<Typed>, choose: impl Fn(Vec<Typed>, SqlType) -> Typed) -> Result<Typed> {
+        let scales: Option<Vec<_>> = values.iter().map(|it| it.kind.scale().or(it.is_null().then_some(0))).collect();
+        let Some(scales) = scales.filter(|_| common_type(&values).is_ok_and(|kind| kind == T::Numeric)) else {
+            return self.unified(values).map(|(values, kind)| choose(values, kind));
+        };
+        let widest = T::Decimal(scales.iter().copied().max().unwrap_or(0));
+        let widened = values.iter().map(|value| self.convert(value.clone(), &widest)).try_collect()?;
+        let shown = values.iter().zip(scales).map(|(value, scale)| {
+            Typed::native("scale", &format!("CASE WHEN $1 IS NOT NULL THEN {scale} END"), vec![value.clone()], T::Int4)
+        });
+        let parts = Some(Box::new([choose(widened, widest), choose(shown.collect(), T::Int4)]));
+        self.unified(values).map(|(values, kind)| Typed { parts, ..choose(values, kind) })
     }
 
     /// The result has the type that the first value has in the comparison.

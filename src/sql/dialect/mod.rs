@@ -13,6 +13,7 @@ mod comparisons;
 mod conditionals;
 mod expressions;
 mod from;
+mod literals;
 mod names;
 mod overloads;
 mod query;

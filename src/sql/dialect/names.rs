@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use sqlparser::ast::{AccessExpr, DataType, Expr, SelectItem};
+use sqlparser::ast::{AccessExpr, Expr, SelectItem};
 
 use super::analyser::Output;
 use super::expressions::trim_name;
@@ -11,13 +11,20 @@ use crate::sql::types::SqlType;
 
 /// The name that PostgreSQL gives a column that has no alias.
 pub fn of_expr(expr: &Expr, kind: &SqlType) -> String {
-    let weak = || match crate::sql::syntax::unbracketed(expr) {
-        Expr::Case { .. } => "case".to_owned(),
-        Expr::Cast { data_type: DataType::Array(_), .. } => kind.item().unwrap_or(kind).sent_as().name().to_owned(),
-        Expr::Cast { .. } | Expr::TypedString(_) | Expr::Interval(_) => kind.sent_as().name().to_owned(),
-        _ => "?column?".to_owned(),
-    };
-    own_name(expr).unwrap_or_else(weak)
+    own_name(expr).unwrap_or_else(|| name_of_form(expr, kind))
+}
+
+fn name_of_form(expr: &Expr, kind: &SqlType) -> String {
+    match expr {
+        Expr::Nested(expr) | Expr::Collate { expr, .. } => return name_of_form(expr, kind),
+        Expr::CompoundFieldAccess { root, .. } => return name_of_form(root, kind),
+        Expr::Cast { .. } | Expr::TypedString(_) | Expr::Interval(_) => {
+            return kind.item().unwrap_or(kind).sent_as().name().to_owned();
+        }
+        Expr::Case { .. } => "case",
+        _ => "?column?",
+    }
+    .to_owned()
 }
 
 /// One that lasts through a cast.

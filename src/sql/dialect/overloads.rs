@@ -5,7 +5,7 @@ use itertools::Itertools;
 use super::analyser::unsupported;
 use super::typed::Typed;
 use crate::sql::error::{Result, State};
-use crate::sql::functions::{Parameter, Signature};
+use crate::sql::functions::{Parameter, Signature, Source};
 use crate::sql::types::{Category, INSTANT, SqlType};
 
 /// A string among numerics can have any scale. A NULL has none.
@@ -64,7 +64,12 @@ impl Candidate {
             Parameter::Scalar => argument.kind.item().is_none(),
             _ => true,
         });
-        each && item_type(&self.parameters, arguments).is_some()
+        // Something has to tell the type of an array's items.
+        let tells = |(parameter, argument): (&&Parameter, &Typed)| {
+            matches!(parameter, Parameter::Item | Parameter::Items) && argument.kind != SqlType::Unknown
+        };
+        let is_told = !self.parameters.contains(&&Parameter::Items) || self.parameters.iter().zip(arguments).any(tells);
+        each && is_told && item_type(&self.parameters, arguments).is_some()
     }
 
     fn exact(&self, place: usize) -> Option<&SqlType> {
@@ -87,6 +92,8 @@ pub fn choose(name: &str, signatures: &[&'static Signature], arguments: &[Typed]
         Some(Candidate { signature, parameters: signature.parameters_for(arguments.len())? })
     };
     let mut left = signatures.iter().filter_map(candidate).filter(|it| it.takes(arguments)).collect_vec();
+    // An extension never takes a call that PostgreSQL answers.
+    left = left.into_iter().max_set_by_key(|it| it.signature.source != Source::Extension);
     let known = arguments.iter().map(|it| &it.kind).filter(|kind| **kind != SqlType::Unknown).collect_vec();
     let only_known = known.first().filter(|first| known.iter().all(|kind| kind.is_like(first)));
     // Beside an operand of a known type, an unknown one is first taken to be of that type.

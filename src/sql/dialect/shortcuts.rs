@@ -1,6 +1,9 @@
 //! The calls for which DuckDB's own functions are right, and far quicker than the general forms.
 
-use super::typed::{LARGEST_FIXED_SCALE, Typed};
+use sqlparser::ast::Expr;
+
+use super::typed::{Call, LARGEST_FIXED_SCALE, Typed};
+use crate::sql::syntax;
 use crate::sql::types::{SqlType, SqlType as T};
 use crate::sql::values::{Datum, fields, intervals};
 
@@ -19,6 +22,22 @@ pub fn fixed_scale(name: &str, arguments: &[Typed]) -> Option<u32> {
         ("_limb", _) => Some(0),
         _ => None,
     }
+}
+
+/// `floor(extract(…) / 300)` with a whole divisor, as the call `_bucket(extract(…), 300)`. A field has too few digits
+/// for the rounding of PostgreSQL's quotient, or of a float, to reach the next whole number.
+pub fn bucket(name: &str, arguments: &[Typed]) -> Option<Typed> {
+    let ("floor", [Typed { expr: Expr::Function(quotient), .. }]) = (name, arguments) else { return None };
+    let ("/", [field @ Expr::Function(extract), Expr::Cast { expr: width, .. }]) =
+        (syntax::function_name(quotient), &syntax::arguments(quotient)[..])
+    else {
+        return None;
+    };
+    let (width, call) = (syntax::text(width)?.parse::<i32>().ok().filter(|width| *width > 0)?, Call::of(extract)?);
+    let is_of_time = call.arguments.last() != Some(&T::Interval) && call.result.scale().is_some();
+    let arguments = vec![Typed::new((*field).clone(), call.result), Typed::constant(i64::from(width), T::Int4)];
+    let bucket = Typed::native("_bucket", "floor(CAST(floor($1) AS DOUBLE) / $2)", arguments, T::Decimal(0));
+    (is_of_time && syntax::function_name(extract) == "extract").then_some(bucket)
 }
 
 fn of_time(name: &str, unit: &str, kind: &SqlType) -> Option<(String, SqlType)> {

@@ -21,6 +21,8 @@ pub struct Typed {
     pub kind: SqlType,
     /// Its value, where that is known already.
     pub constant: Option<Datum>,
+    /// For a choice among DECIMALs of several scales: its value at the largest scale, and the scale that it shows.
+    pub parts: Option<Box<[Typed; 2]>>,
 }
 
 /// What the typing found for a call. A syntax tree has no place for that, so it stands where the function's schema would.
@@ -62,7 +64,7 @@ pub fn held_as(template: &str, kind: &SqlType) -> String {
 
 impl Typed {
     pub fn new(expr: Expr, kind: SqlType) -> Typed {
-        Typed { expr, kind, constant: None }
+        Typed { expr, kind, constant: None, parts: None }
     }
 
     pub fn boolean(expr: Expr) -> Typed {
@@ -71,7 +73,7 @@ impl Typed {
 
     pub fn constant(value: impl Into<Datum>, kind: SqlType) -> Typed {
         let value = value.into();
-        Typed { expr: written(&value, &kind), kind, constant: Some(value) }
+        Typed { expr: written(&value, &kind), kind, constant: Some(value), parts: None }
     }
 
     /// A constant `numeric` as a DECIMAL, where that is wide enough.

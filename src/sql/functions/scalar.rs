@@ -131,7 +131,13 @@ impl<const CARRIER: usize> VScalar for Scalar<CARRIER> {
             return Ok(());
         }
         let results = answer(signatures, input).map_err(|error| error.for_duckdb())?;
-        write_arrow_array_to_vector(&results, output)
+        write_arrow_array_to_vector(&results, output)?;
+        // The `duckdb` crate writes intervals without their nulls.
+        if CARRIER == carrier(&SqlType::Interval) {
+            let mut vector = output.flat_vector();
+            (0..results.len()).filter(|row| results.is_null(*row)).for_each(|row| vector.set_null(row));
+        }
+        Ok(())
     }
 
     fn signatures() -> Vec<ScalarFunctionSignature> {

@@ -129,11 +129,11 @@ fn read(function: &Function) -> Option<Call<'_>> {
         [] if name == "count" && !is_distinct => {
             return Some(Call { kind: Kind::Count, condition: filter, template: OF_COUNT, can_be_empty: false });
         }
-        [Expr::Case { conditions, else_result, .. }] if filter.is_none() => {
+        [Expr::Case { conditions, else_result, .. }, ..] if filter.is_none() => {
             let [CaseWhen { condition, result }] = &conditions[..] else { return None };
             (result, Some(condition), else_result.as_deref())
         }
-        [value] => (value, filter, None),
+        [value, ..] => (value, filter, None),
         _ => return None,
     };
     let is_else_zero = otherwise.is_some_and(is_zero);
