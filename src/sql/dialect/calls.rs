@@ -74,9 +74,10 @@ impl Analyser<'_> {
 
     fn apply(&mut self, signature: &Signature, arguments: Vec<Typed>, result: SqlType) -> Result<Typed> {
         let (name, is_set) = (signature.name, signature.kind == Kind::Set);
-        let mut given = if is_set { result.clone().array() } else { result.clone() };
+        let result = shortcuts::fixed_scale(name, &arguments).map_or(result, T::Decimal);
+        let given = if is_set { result.clone().array() } else { result.clone() };
         let types = arguments.iter().map(|argument| argument.kind.clone()).collect_vec();
-        let mut invocation = Invocation { signature: signature.number, types, result: given.clone(), zone: self.zone };
+        let invocation = Invocation { signature: signature.number, types, result: given.clone(), zone: self.zone };
         // A call that fails is left for DuckDB, which may never reach it.
         if let (Form::Rust(_), Kind::Plain) = (signature.form, signature.kind)
             && let Some(values) = arguments.iter().map(|it| it.constant.clone()).collect::<Option<Vec<_>>>()
@@ -99,9 +100,6 @@ impl Analyser<'_> {
             Form::Sql(template) => template.to_owned(),
             Form::Macro => format!("{CATALOG}.main.{name}({})", places(arguments.len())),
             Form::Rust(_) => {
-                if let Some(scale) = shortcuts::fixed_scale(name, &arguments) {
-                    (given, invocation.result) = (T::Decimal(scale), T::Decimal(scale));
-                }
                 if invocation.types.iter().any(|kind| matches!(kind, T::Row | T::Numbered(_))) {
                     return Err(unsupported(format!("{name} of a row")));
                 }

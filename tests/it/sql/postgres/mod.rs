@@ -68,7 +68,7 @@ fn every_function_means_what_it_does_in_postgresql() {
         "PostgreSQL answered {answered}, of which the port refused {}. Both refused {failed_in_both}.",
         refusals.len()
     );
-    assert!(faults.is_empty(), "{} differ:\n{}", faults.len(), faults.join("\n"));
+    assert_eq!(*faults, 0, "so many differ");
     let name = |subject: &usize| SIGNATURES.get(*subject).map_or_else(|| FORMS[subject - forms.start], |it| it.name);
     let untried = subjects.iter().filter(|it| !confirmed.contains(it)).map(name).collect_vec();
     assert!(untried.is_empty(), "these never gave a value. Add their arguments to vocabulary.rs: {untried:?}");

@@ -30,7 +30,7 @@ pub struct Trial {
     pub answered: usize,
     pub failed_in_both: usize,
     pub refusals: Vec<String>,
-    pub faults: Vec<String>,
+    pub faults: usize,
 }
 
 fn over_rows(expressions: &str) -> String {
@@ -62,6 +62,12 @@ pub fn is_same(found: &Reply, expected: &Reply, leeway: Leeway) -> bool {
 }
 
 impl Trial {
+    /// Shown at once, since a long run takes minutes.
+    fn fault(&mut self, fault: String) {
+        println!("Differs: {fault}");
+        self.faults += 1;
+    }
+
     fn judge(&mut self, case: &Case, found: &Reply, expected: &Reply) -> bool {
         let is_equal = is_same(found, expected, case.leeway);
         if !is_equal {
@@ -70,7 +76,7 @@ impl Trial {
                 .into_iter()
                 .zip_longest(expected.texts())
                 .find(|it| it.clone().left() != it.clone().right());
-            self.faults.push(format!("{}\n    {:?} against {:?}: {rows:?}", case.sql, found.columns, expected.columns));
+            self.fault(format!("{}\n    {:?} against {:?}: {rows:?}", case.sql, found.columns, expected.columns));
         } else if expected.rows.iter().any(|row| row.last().is_some_and(Option::is_some)) {
             self.confirmed.insert(case.subject);
         }
@@ -83,10 +89,10 @@ impl Trial {
         match (found, expected) {
             (Ok(found), Ok(expected)) => drop(self.judge(&case, &found, &expected)),
             (Err(failure), _) if ["XX000", "closed"].contains(&&*failure.code) => {
-                self.faults.push(format!("{}\n    {failure:?}", case.sql))
+                self.fault(format!("{}\n    {failure:?}", case.sql))
             }
             (Err(failure), Ok(_)) => self.refusals.push(format!("{}\n    {}", case.sql, failure.message)),
-            (Ok(_), Err(failure)) => self.faults.push(format!("{}\n    a value against {failure:?}", case.sql)),
+            (Ok(_), Err(failure)) => self.fault(format!("{}\n    a value against {failure:?}", case.sql)),
             (Err(_), Err(_)) => self.failed_in_both += 1,
         }
     }
@@ -118,6 +124,9 @@ impl Trial {
     fn batch(&mut self, cases: &[(Case, Reply)]) {
         match (cases, self.pair.port.query(&over_rows(&cases.iter().map(|it| &it.0.sql).join(", ")))) {
             ([], _) => {}
+            (_, Err(failure)) if failure.code == "closed" => {
+                panic!("the port ended on {:?}", cases.iter().map(|it| &it.0.sql).format(", "))
+            }
             ([(case, _)], Err(_)) => self.statement(Case { sql: over_rows(&case.sql), ..*case }),
             (_, Err(_)) => cases.chunks(cases.len().div_ceil(3)).for_each(|part| self.batch(part)),
             (_, Ok(all)) => {

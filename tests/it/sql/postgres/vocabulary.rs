@@ -96,7 +96,7 @@ pub fn special(function: &str, place: usize, kinds: &[String]) -> Option<&'stati
         ("->" | "->>" | "json_extract_path" | "json_extract_path_text", 1.., "text") => &["'a'", "'b'", "'1'"],
         ("percentile_cont" | "percentile_disc", 0, _) | ("quantile_cont" | "quantile_disc", 1, _) => &["0.5", "0.25", "0.9", "0", "1"],
         ("ntile", ..) | ("nth_value" | "lag" | "lead", 1, _) => &["1", "2", "5"],
-        ("lpad" | "rpad" | "repeat", 1, _) => &["3", "8", "0", "-1", "small"],
+        ("lpad" | "rpad" | "repeat" | "left" | "right", 1, _) => &["3", "8", "0", "-1", "small"],
         ("round" | "trunc", 1, _) => &["2", "0", "-1", "5", "small"],
         ("array_length" | "array_upper" | "array_lower" | "generate_subscripts", 1, _) => &["1", "1", "2"],
         ("generate_series", 0 | 1, "int4") => &["1", "small::int4", "10"],
