@@ -12,7 +12,8 @@ use crate::sql::functions::{self, Form, Kind, Parameter, Signature};
 use crate::sql::published::CATALOG;
 use crate::sql::syntax;
 use crate::sql::types::{INSTANT, Origin, SqlType, SqlType as T};
-use crate::sql::values::intervals;
+use crate::sql::values::zone::Zone;
+use crate::sql::values::{casts, intervals};
 
 /// PostgreSQL has these for `char(n)` too, where they see its padding.
 const SEE_PADDING: [&str; 9] = ["~~", "~~*", "!~~", "!~~*", "~", "~*", "!~", "!~*", "octet_length"];
@@ -40,7 +41,7 @@ impl Analyser<'_> {
             }
             // PostgreSQL has these for types that the port lacks, too.
             ("->" | "->>" | "#>" | "#>>", [Typed { kind: T::Unknown, .. }, _])
-            | ("trunc" | "to_json" | "-" | "~", [Typed { kind: T::Unknown, .. }]) => {
+            | ("trunc" | "age" | "isfinite" | "to_json" | "-" | "~", [Typed { kind: T::Unknown, .. }]) => {
                 return Err(
                     State::UnknownFunction.because(format!("`{name}` of a bare string is ambiguous. Add a cast"))
                 );
@@ -76,8 +77,7 @@ impl Analyser<'_> {
         let (name, is_set) = (signature.name, signature.kind == Kind::Set);
         let result = shortcuts::fixed_scale(name, &arguments).map_or(result, T::Decimal);
         let given = if is_set { result.clone().array() } else { result.clone() };
-        let types = arguments.iter().map(|argument| argument.kind.clone()).collect_vec();
-        let invocation = Invocation { signature: signature.number, types, result: given.clone(), zone: self.zone };
+        let invocation = invocation(signature, &arguments, given.clone(), self.zone);
         // A call that fails is left for DuckDB, which may never reach it.
         if let (Form::Rust(_), Kind::Plain) = (signature.form, signature.kind)
             && let Some(values) = arguments.iter().map(|it| it.constant.clone()).collect::<Option<Vec<_>>>()
@@ -133,6 +133,13 @@ impl Analyser<'_> {
         }
         Ok(Typed::call(name, render::template(body.expr), arguments, body.kind, Some(self.zone)))
     }
+}
+
+pub fn invocation(signature: &Signature, arguments: &[Typed], result: SqlType, zone: Zone) -> Invocation {
+    let types = arguments.iter().map(|argument| argument.kind.clone()).collect();
+    let can_look_alike = arguments.iter().filter(|it| matches!(it.kind, T::Interval | T::Float4 | T::Float8));
+    let constants = can_look_alike.filter_map(|it| Some(casts::stored_text(it.constant.as_ref()?, &it.kind))).collect();
+    Invocation { signature: signature.number, types, constants, result, zone }
 }
 
 pub fn unknown_function(name: &str) -> crate::sql::error::Error {

@@ -3,9 +3,10 @@
 use sqlparser::ast::{ArrayElemTypeDef, DataType, Expr};
 
 use super::analyser::{Analyser, unsupported};
+use super::calls::invocation;
 use super::typed::{LARGEST_FIXED_SCALE, Typed, held_as};
 use crate::sql::error::{Result, State};
-use crate::sql::functions::{self, scalar::Invocation};
+use crate::sql::functions;
 use crate::sql::published::CATALOG;
 use crate::sql::syntax;
 use crate::sql::types::{Category, Origin, SqlType, SqlType as T};
@@ -162,8 +163,8 @@ impl Analyser<'_> {
         if is_native(&value.kind, target) {
             return Ok(Typed::native("cast", "$1", vec![value], target.clone()));
         }
-        let (signature, types) = (functions::named("_cast")[0].number, vec![value.kind.clone()]);
-        let template = Invocation { signature, types, result: target.clone(), zone }.template();
+        let template =
+            invocation(functions::named("_cast")[0], std::slice::from_ref(&value), target.clone(), zone).template();
         Ok(Typed::call("cast", held_as(&template, target), vec![value], target.clone(), Some(zone)))
     }
 

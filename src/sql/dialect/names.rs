@@ -21,6 +21,10 @@ fn name_of_form(expr: &Expr, kind: &SqlType) -> String {
         Expr::Cast { .. } | Expr::TypedString(_) | Expr::Interval(_) => {
             return kind.item().unwrap_or(kind).sent_as().name().to_owned();
         }
+        Expr::Subquery(query) => match query.body.as_select().and_then(|select| select.projection.first()) {
+            Some(SelectItem::UnnamedExpr(expr)) => return name_of_form(expr, kind),
+            _ => "?column?",
+        },
         Expr::Case { .. } => "case",
         _ => "?column?",
     }

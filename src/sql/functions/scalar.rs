@@ -41,6 +41,8 @@ pub const NAMES: [&str; 8] = [
 pub struct Invocation {
     pub signature: usize,
     pub types: Vec<SqlType>,
+    /// Never read. Without it, DuckDB would compute `t + '1 month'` once for `t + '30 days'` too, as they are equal.
+    pub constants: Vec<String>,
     pub result: SqlType,
     pub zone: Zone,
 }

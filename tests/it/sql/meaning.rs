@@ -77,6 +77,11 @@ fn statements_from_habit_get_postgresqls_answers() {
         ("timestamptz '2019-07-01 12:00+00' AT TIME ZONE 'UTC+8'", "LIMIT 1", &["2019-07-01 04:00:00"]),
         (r#"to_char(t, 'YYYY"Q"Q')"#, "GROUP BY 1", &["2019Q3"]),
         ("width_bucket(5.35, 0.024, 10.06, 5)", "LIMIT 1", &["3"]),
+        (
+            "(t + interval '1 month')::date, (t + interval '30 days')::date",
+            "ORDER BY t LIMIT 1",
+            &["2019-08-01", "2019-07-31"],
+        ),
         ("interval '1 day' / 2", "LIMIT 1", &["12:00:00"]),
         ("count(*)", "WHERE left(kw, 1) = ANY('{a,b}')", &["300"]),
     ] {
