@@ -5,7 +5,7 @@ use std::cell::RefCell;
 use std::ops::Range;
 use std::rc::Rc;
 
-use regex::{Regex, RegexBuilder};
+use regex::Regex;
 use regex_automata::{Anchored, Input, MatchKind, meta};
 
 use super::datum::bad;
@@ -62,7 +62,12 @@ impl Pattern {
         let bare = pattern.strip_prefix("(?i)");
         let options = if bare.is_some() || flags.rfind('i') > flags.rfind('c') { "(?si)" } else { "(?s)" };
         let invalid = || bad(format!("the regular expression `{pattern}` is invalid or too large. Correct it"));
-        let build = |source: &str| RegexBuilder::new(&format!("{options}{source}")).build().map_err(|_| invalid());
+        // Where case is ignored, `[:upper:]` and `[:lower:]` take every letter, even one that has no case.
+        let widened = |source: &str| source.replace("Uppercase", "Alphabetic").replace("Lowercase", "Alphabetic");
+        let build = |source: &str| {
+            let source = if options.contains('i') { widened(source) } else { source.to_owned() };
+            Regex::new(&format!("{options}{source}")).map_err(|_| invalid())
+        };
         let found = translate(bare.unwrap_or(pattern), false)?;
         let regex = build(&found.source)?;
         let all = meta::Config::new().match_kind(MatchKind::All);
