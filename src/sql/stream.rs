@@ -24,6 +24,8 @@ use crate::serve::Turn;
 const PORTION_BYTES: usize = 512 << 10;
 /// What an unfinished result holds beside its portion: the rows that DuckDB computes ahead, and a thread.
 const UNFINISHED_BYTES: usize = 2 * database::READ_AHEAD_BYTES;
+/// DuckDB also holds a batch at each stage of its pipeline, outside its own limit. This many were measured.
+const BATCHES_IN_DUCKDB: usize = 4;
 
 pub struct Stream {
     pub outputs: Vec<Output>,
@@ -193,15 +195,18 @@ impl Producer<'_> {
         }
         let mut rows = Rows { schema: statement.schema(), batches: Vec::new() };
         while let Some(batch) = statement.step()? {
+            let batch_bytes = batch.get_buffer_memory_size();
             self.rows += batch.len();
-            self.bytes += batch.get_buffer_memory_size();
+            self.bytes += batch_bytes;
             self.memory.grow_to(self.bytes)?;
             rows.batches.push(batch);
             match amount {
                 Amount::Rest { most_rows } if self.rows > most_rows => return Err(too_many(most_rows)),
                 Amount::Portion if self.bytes > PORTION_BYTES => {
                     // Twice the usual size, since the next portion may be a little larger.
-                    self.memory.grow_sparingly_to(self.bytes.max(2 * PORTION_BYTES) + UNFINISHED_BYTES)?;
+                    let portion_bytes = self.bytes.max(2 * PORTION_BYTES);
+                    self.memory
+                        .grow_sparingly_to(portion_bytes + UNFINISHED_BYTES + BATCHES_IN_DUCKDB * batch_bytes)?;
                     return Ok(Portion { rows, is_last: false });
                 }
                 _ => {}

@@ -23,8 +23,8 @@ fn cursors_portals_and_copies_have_no_row_limit() {
     assert_eq!(port.metric("queue_length"), 0, "an open result takes no turn");
 
     // More bytes than all results together may hold.
-    let sql = "COPY (SELECT n, lpad('', 1000, 'x') FROM generate_series(1, 30000) AS n) TO STDOUT";
-    let expected: String = (1..=30_000).map(|n| format!("{n}\t{}\n", "x".repeat(1000))).collect();
+    let sql = "COPY (SELECT n, lpad('', 100, 'x') FROM generate_series(1, 200000) AS n) TO STDOUT";
+    let expected: String = (1..=200_000).map(|n| format!("{n}\t{}\n", "x".repeat(100))).collect();
     assert!(client.copy(sql) == expected.as_bytes());
 }
 
