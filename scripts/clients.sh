@@ -7,6 +7,8 @@ source scripts/debian.sh
 missing=()
 command -v javac >/dev/null || missing+=(default-jdk-headless)
 command -v psql >/dev/null || missing+=(postgresql-client)
+grep -qs "PostgreSQL Unicode" /etc/odbcinst.ini || missing+=(odbc-postgresql)
+command -v isql >/dev/null || missing+=(unixodbc)
 [ -e /usr/share/java/postgresql.jar ] || missing+=(libpostgresql-jdbc-java)
 [ -e /usr/share/java/jakarta-annotation-api.jar ] || missing+=(libjakarta-annotation-api-java)
 [ ${#missing[@]} = 0 ] || install_packages "${missing[@]}"

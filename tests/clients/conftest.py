@@ -1,7 +1,9 @@
 """One Tallycube, with sample data for every built-in subject, and one Superset serve all the tests."""
 
 import tomllib
+from collections import Counter
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 from support import chats as source_files
@@ -31,6 +33,14 @@ def warehouse(server, folder):
 @pytest.fixture(scope="session")
 def chats(warehouse):
     return source_files.read(warehouse.parent / "visits")
+
+
+@pytest.fixture(scope="session")
+def many_rows(chats):
+    """A SELECT of more than `max_rows` rows, and how often each of its values comes."""
+    times = 100_000 // len(chats) + 1
+    sql = f"SELECT coalesce(session_id, '-') AS session FROM visits, generate_series(1, {times})"
+    return SimpleNamespace(sql=sql, sessions=Counter([chat["session_id"] or "-" for chat in chats] * times))
 
 
 @pytest.fixture(scope="session")

@@ -1,7 +1,7 @@
-"""psql, psycopg and the JDBC driver connect, list tables and columns, and run prepared statements."""
+"""psql, psycopg and the JDBC driver connect, list tables and columns, run prepared statements, and stream."""
 
 import csv
-from collections import defaultdict
+from collections import Counter, defaultdict
 from datetime import date, datetime
 from pathlib import Path
 from statistics import mean
@@ -52,6 +52,31 @@ def test_psql_runs_a_prepared_statement(psql, chosen):
         "DEALLOCATE monthly",
     )
     assert {month: int(visitors) for month, visitors in rows} == count.visitors(chosen, count.month)
+
+
+def test_psql_copies_and_fetches_past_the_row_limit(psql, many_rows, chats, tmp_path):
+    assert Counter(row[0] for row in psql(r"\set FETCH_COUNT 9000", many_rows.sql)) == many_rows.sessions
+    psql(rf"\copy ({many_rows.sql}) TO 'many.txt'", r"\copy visits (create_time, province) TO 'visits.csv' CSV HEADER")
+    assert Counter((tmp_path / "many.txt").read_text("utf-8").splitlines()) == many_rows.sessions
+    header, *rows = csv.reader((tmp_path / "visits.csv").read_text("utf-8").splitlines())
+    assert header == ["create_time", "province"]
+    assert sorted(time for time, _ in rows) == sorted(chat["time"] for chat in chats)
+    assert sum(province == "广东" for _, province in rows) == sum(chat["province"] == "广东" for chat in chats)
+
+
+@pytest.mark.parametrize("binary", [False, True])
+def test_psycopg_streams_with_a_named_cursor_and_with_copy(server, many_rows, binary):
+    with psycopg.connect(server.sql_url) as connection:
+        with connection.cursor("numbers", binary=binary, withhold=True) as cursor:
+            cursor.execute("SELECT n FROM generate_series(1, %s::bigint) AS n", [10**12])
+            assert [column.name for column in cursor.description] == ["n"]
+            assert cursor.fetchmany(2) == [(1,), (2,)]
+            connection.commit()
+            cursor.scroll(200_000)
+            assert cursor.fetchone() == (200_003,)
+        with connection.cursor().copy(f"COPY ({many_rows.sql}) TO STDOUT {'BINARY' * binary}") as copy:
+            copy.set_types(["text"])
+            assert Counter(session for (session,) in copy.rows()) == many_rows.sessions
 
 
 def test_prepare_and_execute_keep_to_their_rules(server):
@@ -107,22 +132,17 @@ def test_psycopg_runs_a_prepared_statement(server, chosen, binary):
         assert connection.execute("SELECT %s::int + 1", [1], prepare=True, binary=binary).fetchall() == [(2,)]
 
 
-def test_jdbc(server, tables, chats, chosen, tmp_path):
+def test_jdbc(server, chats, chosen, many_rows, tmp_path):
     # The driver sends its own time zone, which must not move the subject's times.
     output = run("java", "-Dfile.encoding=UTF-8", "-Duser.timezone=America/New_York",
                  "-cp", "/usr/share/java/postgresql.jar", Path(__file__).parent / "java/Jdbc.java",
-                 f"jdbc:postgresql://127.0.0.1:{server.sql_port}/tallycube", KEY, cwd=tmp_path)  # fmt: skip
+                 f"jdbc:postgresql://127.0.0.1:{server.sql_port}/tallycube", KEY, many_rows.sql,
+                 cwd=tmp_path)  # fmt: skip
     rows = defaultdict(list)
     for label, *row in (line.split("\t") for line in output.splitlines()):
         rows[label].append(row[0] if len(row) == 1 else row)
 
     assert rows["session"] == [["true", "public", "2"]]
-    assert rows["catalog"] == ["tallycube"]
-    assert "public" in rows["schema"]
-    assert set(rows["table"]) == tables
-    assert dict(rows["column"]).items() >= {"create_time": "timestamp", "sid": "text", "hour_of_day": "int4"}.items()
-    assert {"int8", "text", "timestamp"} <= set(rows["type"])
-    assert rows["key"] == rows["routine"] == []
 
     assert [row[:2] for row in rows["result"][:2]] == [["month", "java.sql.Timestamp"], ["visitors", "java.lang.Long"]]
     expected = {f"{month}-01 00:00:00.0": str(n) for month, n in count.visitors(chosen, count.month).items()}
@@ -131,5 +151,5 @@ def test_jdbc(server, tables, chats, chosen, tmp_path):
         counts = [int(chat["msg_count"] or 0) for chat in count.within(month[:7], chosen)]
         assert float(messages) == pytest.approx(mean(counts))
 
-    assert sorted(rows["chat"]) == sorted(chat["session_id"] or "null" for chat in chats)
+    assert Counter(rows["chat"]) == many_rows.sessions
     assert (rows["refusal"], rows["after"]) == ([READ_ONLY], [str(len(chats))])

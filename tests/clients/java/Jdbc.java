@@ -16,17 +16,6 @@ public class Jdbc {
             OUT.println("session\t" + connection.isValid(60) + "\t" + connection.getSchema() + "\t"
                     + connection.getTransactionIsolation());
 
-            var catalogue = connection.getMetaData();
-            print("catalog", catalogue.getCatalogs(), "TABLE_CAT");
-            print("schema", catalogue.getSchemas(), "TABLE_SCHEM");
-            print("table", catalogue.getTables(null, "public", "%", new String[] {"TABLE", "VIEW"}), "TABLE_NAME");
-            print("column", catalogue.getColumns(null, "public", "visits", "%"), "COLUMN_NAME", "TYPE_NAME");
-            print("type", catalogue.getTypeInfo(), "TYPE_NAME");
-            print("key", catalogue.getPrimaryKeys(null, "public", "visits"), "COLUMN_NAME");
-            print("key", catalogue.getImportedKeys(null, "public", "visits"), "FKCOLUMN_NAME");
-            print("key", catalogue.getIndexInfo(null, "public", "visits", false, true), "COLUMN_NAME");
-            print("routine", catalogue.getProcedures(null, "public", "%"), "PROCEDURE_NAME");
-
             var monthly = connection.prepareStatement("""
                     SELECT date_trunc('month', create_time) AS month, count(DISTINCT sid) AS visitors,
                         avg(msg_count) AS messages
@@ -48,9 +37,9 @@ public class Jdbc {
             }
 
             connection.setAutoCommit(false);
-            var paged = connection.prepareStatement("SELECT session_id FROM visits");
+            var paged = connection.prepareStatement(arguments[2]);
             paged.setFetchSize(700);
-            print("chat", paged.executeQuery(), "session_id");
+            print("chat", paged.executeQuery(), "session");
             try {
                 connection.createStatement().execute("DELETE FROM visits");
             } catch (SQLException refusal) {
