@@ -3,6 +3,13 @@
 CREATE TABLE known_relations AS
 SELECT id AS relation_id, name AS relation_name FROM shown_tables
 UNION ALL VALUES (1247, 'pg_type'), (1255, 'pg_proc'), (1259, 'pg_class'), (2606, 'pg_constraint'), (2615, 'pg_namespace');
+-- The catalogue's other tables have ids that no client relies on.
+INSERT INTO known_relations
+SELECT 12000 + row_number() OVER (ORDER BY shown_name), shown_name
+FROM (
+    SELECT if(schema_name = 'info', 'information_schema.', '') || table_name AS shown_name FROM duckdb_tables()
+    WHERE database_name = '_tallycube_sql' AND schema_name IN ('pg', 'info')
+) WHERE shown_name NOT IN (SELECT relation_name FROM known_relations);
 CREATE TABLE known_titles AS
 SELECT objoid AS titled_id, objsubid AS titled_position, description AS title_text FROM pg.pg_description;
 
@@ -26,16 +33,23 @@ CREATE MACRO main.shobj_description(wanted, kind) AS NULL::TEXT;
 CREATE MACRO main.pg_table_is_visible(id) AS true;
 CREATE MACRO main.pg_type_is_visible(id) AS true;
 CREATE MACRO main.pg_function_is_visible(id) AS true;
+CREATE MACRO main.pg_collation_is_visible(id) AS NULL::BOOLEAN;
 CREATE MACRO main.pg_get_userbyid(id) AS 'tallycube';
 CREATE MACRO main.pg_encoding_to_char(id) AS 'UTF8';
 CREATE MACRO main.pg_is_in_recovery() AS false;
 CREATE MACRO main.current_schemas(implicit) AS if(implicit, ['pg_catalog', 'public'], ['public']);
-CREATE MACRO main.has_table_privilege(what, privilege) AS privilege ILIKE '%select%', (who, what, privilege) AS privilege ILIKE '%select%';
+-- An unknown id gives NULL, and an unknown name an error.
+CREATE MACRO main.has_table_privilege(what, privilege) AS CASE
+    WHEN _tallycube_sql.main.to_regclass(what::TEXT) IN (SELECT relation_id FROM _tallycube_sql.main.known_relations)
+        THEN privilege ILIKE '%select%'
+    WHEN try_cast(what AS BIGINT) IS NULL THEN error('there is no table `' || what || '`. pg_tables lists them')
+END;
 CREATE MACRO main.has_schema_privilege(what, privilege) AS privilege ILIKE '%usage%', (who, what, privilege) AS privilege ILIKE '%usage%';
 CREATE MACRO main.has_database_privilege(what, privilege) AS privilege ILIKE '%connect%', (who, what, privilege) AS privilege ILIKE '%connect%';
 
 -- The tables are views, so their sizes are unknown.
 CREATE MACRO main.pg_table_size(id) AS NULL::BIGINT;
+CREATE MACRO main.pg_total_relation_size(id) AS NULL::BIGINT;
 CREATE MACRO main.pg_database_size(id) AS NULL::BIGINT;
 CREATE MACRO main.pg_size_pretty(amount) AS format_bytes(amount::BIGINT);
 

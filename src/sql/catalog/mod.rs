@@ -12,13 +12,13 @@ use regex::Regex;
 
 use super::published::{CATALOG, Table};
 use super::session;
+use super::values::identifiers::KEYWORDS;
 
-const DEFINITIONS: [&str; 5] = [
+const DEFINITIONS: [&str; 4] = [
     include_str!("pg_catalog.sql"),
     include_str!("absent.sql"),
-    include_str!("keywords.sql"),
-    include_str!("functions.sql"),
     include_str!("information_schema.sql"),
+    include_str!("functions.sql"),
 ];
 /// PostgreSQL's first object id for users' objects.
 const FIRST_TABLE_ID: usize = 16_384;
@@ -51,6 +51,7 @@ pub fn create(db: &Connection, tables: &IndexMap<String, Table>, timezone: Tz) -
          CREATE TABLE shown_columns (
              table_id BIGINT, position SMALLINT, name TEXT, type_id BIGINT, title TEXT, digits INTEGER, places INTEGER
          );
+         CREATE TABLE shown_keywords (words TEXT, catcode TEXT, catdesc TEXT);
          CREATE TABLE shown_settings (name TEXT, setting TEXT)"
     ))?;
     let appender = |table| db.appender_to_catalog_and_db(table, CATALOG, "main");
@@ -72,7 +73,9 @@ pub fn create(db: &Connection, tables: &IndexMap<String, Table>, timezone: Tz) -
     }
     let mut setting_rows = appender("shown_settings")?;
     session::defaults(timezone).try_for_each(|(name, setting)| setting_rows.append_row([name, setting]))?;
-    [table_rows, column_rows, setting_rows].iter_mut().try_for_each(|rows| rows.flush())?;
+    let mut keyword_rows = appender("shown_keywords")?;
+    KEYWORDS.iter().try_for_each(|(code, meaning, words)| keyword_rows.append_row([words, code, meaning]))?;
+    [table_rows, column_rows, setting_rows, keyword_rows].iter_mut().try_for_each(|rows| rows.flush())?;
     Ok(DEFINITIONS.iter().try_for_each(|sql| db.execute_batch(sql))?)
 }
 

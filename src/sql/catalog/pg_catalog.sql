@@ -1,4 +1,4 @@
--- The schema pg_catalog, made from shown_tables, shown_columns and shown_settings. Object ids are PostgreSQL's own.
+-- The schema pg_catalog, made from the tables that mod.rs fills. Object ids are PostgreSQL's own.
 CREATE SCHEMA pg;
 
 -- A type's functions for input are named by its stem, such as int4in and int4recv.
@@ -26,6 +26,8 @@ FROM (VALUES
     (1184, 'timestamptz', 'timestamp with time zone', 8, 'D', 1185, 2476, 'timestamptz_'),
     (1186, 'interval', 'interval', 16, 'T', 1187, 2478, 'interval_'),
     (1700, 'numeric', 'numeric', -1, 'N', 1231, 2460, 'numeric_'),
+    (2205, 'regclass', 'regclass', 4, 'N', 2210, 2452, 'regclass'),
+    (2206, 'regtype', 'regtype', 4, 'N', 2211, 2454, 'regtype'),
     (2950, 'uuid', 'uuid', 16, 'U', 2951, 2961, 'uuid_'),
     (3802, 'jsonb', 'jsonb', -1, 'U', 3807, 3805, 'jsonb_')
 ) AS types (id, type_name, sql_name, bytes, category, array_id, receiver_id, stem);
@@ -85,6 +87,9 @@ SELECT 10::BIGINT AS oid, 'tallycube' AS rolname, false AS rolsuper, true AS rol
     NULL::TIMESTAMPTZ AS rolvaliduntil;
 
 CREATE TABLE pg.pg_user AS SELECT rolname AS usename, oid AS usesysid, rolsuper AS usesuper FROM pg.pg_roles;
+-- A function in PostgreSQL, which statements may call with its brackets.
+CREATE TABLE pg.pg_get_keywords AS
+SELECT unnest(string_split(words, ' ')) AS word, catcode, catdesc FROM shown_keywords ORDER BY word;
 CREATE TABLE pg.pg_tablespace AS SELECT 1663::BIGINT AS oid, 'pg_default' AS spcname;
 CREATE TABLE pg.pg_settings AS FROM shown_settings;
 CREATE TABLE pg.pg_tables AS

@@ -3,7 +3,7 @@
 use itertools::Itertools;
 use sqlparser::ast::{
     BinaryOperator, Expr, FunctionArg, FunctionArgExpr, FunctionArguments, Join, JoinConstraint, JoinOperator,
-    ObjectName, TableAlias, TableFactor, TableWithJoins,
+    ObjectName, TableAlias, TableFactor, TableFunctionArgs, TableWithJoins,
 };
 
 use super::analyser::{Analyser, Field, Output, WITH_PREFIX, matching, only_field, unknown_column, unsupported};
@@ -97,8 +97,15 @@ impl Analyser<'_> {
     }
 
     fn factor(&mut self, written: &TableFactor) -> Result<TableFactor> {
+        // The one function of several columns is kept as a table.
+        let is_table = |name: &ObjectName, call: &Option<TableFunctionArgs>| {
+            let is_keywords = folded_parts(name).last().is_some_and(|name| name == "pg_get_keywords");
+            call.as_ref().is_none_or(|call| is_keywords && call.args.is_empty())
+        };
         match written {
-            TableFactor::Table { name, alias, args: None, sample: None, version: None, .. } => {
+            TableFactor::Table { name, alias, args, sample: None, version: None, with_ordinality: false, .. }
+                if is_table(name, args) =>
+            {
                 let (stored, outputs) = self.stored_table(name)?;
                 let known_as =
                     self.add_table(alias.as_ref(), &folded_parts(name).pop().unwrap_or_default(), outputs)?;

@@ -3,7 +3,7 @@ use itertools::Itertools;
 use super::signature::{Line, means, rust, sql};
 use crate::sql::error::{Result, State};
 use crate::sql::values::patterns::{Pattern, like_pattern, similar_pattern};
-use crate::sql::values::{Datum, arrays, casts, texts};
+use crate::sql::values::{Datum, arrays, casts, identifiers, texts};
 
 #[rustfmt::skip]
 pub const LINES: &[Line] = &[
@@ -52,7 +52,8 @@ pub const LINES: &[Line] = &[
     rust!("_split(text, text) text[]", |a| texts::split(a.text(0), a.text(1))),
     rust!("_letters(text) text[]", |a| a.text(0).chars().map(String::from).collect_vec()),
     means("string_to_array(text, text) text[]", "CASE WHEN $2 IS NULL THEN _letters($1) ELSE _split($1, $2) END"),
-    rust!("quote_ident(text) text", |a| texts::quote_ident(a.text(0))),
+    rust!("parse_ident(text) text[]", |a| identifiers::parse_ident(a.text(0))?),
+    rust!("quote_ident(text) text", |a| identifiers::quote_ident(a.text(0))),
     rust!("quote_literal(text) text", |a| texts::quote_literal(a.text(0))),
 
     sql("~~(text, text) bool", r"like_escape($1, $2, '\')"),
@@ -90,7 +91,7 @@ fn format(template: &str, values: &[Datum]) -> Result<String> {
         match (code, if code == '%' { None } else { values.next() }) {
             ('%', _) => out.push(letter),
             ('s', Some(value)) => out += value.text(),
-            ('I', Some(Datum::Text(name))) => out += &texts::quote_ident(name),
+            ('I', Some(Datum::Text(name))) => out += &identifiers::quote_ident(name),
             ('L', Some(Datum::Text(text))) => out += &texts::quote_literal(text),
             ('L', Some(_)) => out += "NULL",
             _ => return Err(State::NotSupported.because("format takes only %s, %I, %L and %%. Give a value for each")),

@@ -6,6 +6,7 @@ pub mod columns;
 mod datum;
 pub mod fields;
 pub mod floats;
+pub mod identifiers;
 pub mod intervals;
 pub mod json;
 pub mod number_formats;

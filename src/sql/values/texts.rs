@@ -82,26 +82,6 @@ pub fn chr(code: i64) -> Result<String> {
     letter.map(String::from).ok_or_else(|| bad(format!("{code} is not the code of a character. Give another")))
 }
 
-/// PostgreSQL's keywords that cannot be a bare name.
-const KEYWORDS: &str = "all analyse analyze and any array as asc asymmetric authorization between bigint binary bit boolean \
-    both case cast char character check coalesce collate collation column concurrently constraint create cross \
-    current_catalog current_date current_role current_schema current_time current_timestamp current_user dec decimal \
-    default deferrable desc distinct do else end except exists extract false fetch float for foreign freeze from full \
-    grant greatest group grouping having ilike in initially inner inout int integer intersect interval into is isnull \
-    join lateral leading least left like limit localtime localtimestamp national natural nchar none normalize not \
-    notnull null nullif numeric offset on only or order out outer overlaps overlay placing position precision primary \
-    real references returning right row select session_user setof similar smallint some substring symmetric table \
-    tablesample then time timestamp to trailing treat trim true union unique user using values varchar variadic verbose \
-    when where window with xmlattributes xmlconcat xmlelement xmlexists xmlforest xmlnamespaces xmlparse xmlpi xmlroot \
-    xmlserialize xmltable";
-
-pub fn quote_ident(name: &str) -> String {
-    let is_plain = name.starts_with(|c: char| !c.is_ascii_digit())
-        && name.bytes().all(|byte| byte.is_ascii_lowercase() || byte.is_ascii_digit() || byte == b'_')
-        && !KEYWORDS.split(' ').contains(&name);
-    if is_plain { name.to_owned() } else { crate::warehouse::sql::identifier(name) }
-}
-
 pub fn quote_literal(text: &str) -> String {
     let quoted = crate::warehouse::sql::literal(text);
     if text.contains('\\') { format!("E{}", quoted.replace('\\', r"\\")) } else { quoted }
