@@ -24,11 +24,12 @@ const FIXED: Accepts = |_| false;
 const ANY: Accepts = |value| value.len() <= 1024;
 
 /// Name, default, and the other values that it takes. None of these reaches DuckDB.
-const SETTINGS: [(&str, &str, Accepts); 21] = [
+const SETTINGS: [(&str, &str, Accepts); 22] = [
     ("application_name", "", ANY),
     ("client_encoding", "UTF8", |value| ["utf-8", "unicode"].contains(&value)),
     ("client_min_messages", "notice", ANY),
     ("DateStyle", "ISO, MDY", |value| value.starts_with("iso")),
+    ("default_table_access_method", "heap", FIXED),
     ("default_transaction_isolation", "read committed", ANY),
     ("default_transaction_read_only", "on", FIXED),
     ("extra_float_digits", "1", ANY),

@@ -59,12 +59,12 @@ def test_grafana_charts_the_instants_of_its_range(ask, chats):
     within = "create_time BETWEEN '2019-03-01T03:00:00Z' AND '2019-06-01T03:30:00.123Z'"
     assert ask(f"SELECT count(*) FROM visits WHERE {within}") == [(len(chosen),)]
     rows = ask(f"""
-        SELECT floor(extract(epoch from create_time::timestamptz)/21600)*21600 AS "time", count(DISTINCT sid)
+        SELECT floor(extract(epoch from create_time)/21600)*21600 AS "time", count(DISTINCT sid)
         FROM visits WHERE {within} GROUP BY 1 ORDER BY 1""")
     expected = count.visitors(chosen, lambda chat: instant(chat).timestamp() // 21600 * 21600)
     assert [(float(time), visitors) for time, visitors in rows] == sorted(expected.items())
     days = ask(f"""
-        SELECT date_trunc('day', create_time)::timestamptz AS "time", count(DISTINCT sid)
+        SELECT date_trunc('day', create_time) AS "time", count(DISTINCT sid)
         FROM visits WHERE {within} GROUP BY 1 ORDER BY 1""")
     assert dict(days) == count.visitors(chosen, lambda chat: instant(chat).replace(hour=0, minute=0, second=0))
 

@@ -68,7 +68,7 @@ CREATE TABLE pg.pg_attribute AS
 SELECT table_id AS attrelid, name AS attname, type_id AS atttypid, -1 AS attstattarget, bytes AS attlen,
     position AS attnum, 0 AS attndims, coalesce((digits << 16 | places) + 4, -1) AS atttypmod, if(bytes > 0, 'p', 'x') AS attstorage, false AS attnotnull,
     false AS atthasdef, '' AS attidentity, '' AS attgenerated, false AS attisdropped, true AS attislocal,
-    0 AS attinhcount, 0::BIGINT AS attcollation, NULL::TEXT[] AS attacl, NULL::TEXT[] AS attoptions,
+    0 AS attinhcount, 0::BIGINT AS attcollation, ['=r/tallycube'] AS attacl, NULL::TEXT[] AS attoptions,
     NULL::TEXT[] AS attfdwoptions
 FROM shown_columns JOIN known_types USING (type_id);
 
