@@ -1,6 +1,7 @@
 //! `real` and `double precision`. Where IEEE arithmetic goes on with infinity, NaN or 0, PostgreSQL gives an error.
 
 use std::fmt::{Display, LowerExp};
+use std::str::FromStr;
 
 use super::datum::{bad, division_by_zero, out_of_range};
 use super::numeric::{Numeric, Rounding};
@@ -54,12 +55,18 @@ pub fn parse(text: &str, is_real: bool) -> Result<f64> {
 }
 
 /// The shortest text that reads back as `value`, with an exponent from `digits` digits on.
-pub fn print(value: impl Display + LowerExp, digits: i32) -> String {
-    let scientific = format!("{value:e}");
-    let Some((mantissa, exponent)) = scientific.split_once('e') else { return scientific.replace("inf", "Infinity") };
-    match exponent.parse::<i32>().unwrap_or_default() {
-        exponent if (-4..digits).contains(&exponent) => value.to_string(),
-        exponent => format!("{mantissa}e{exponent:+03}"),
+pub fn print<F: Display + LowerExp + FromStr + PartialEq>(value: F, digits: i32) -> String {
+    let shortest = format!("{value:e}");
+    let Some((mantissa, exponent)) = shortest.split_once('e') else { return shortest.replace("inf", "Infinity") };
+    let (places, exponent) = (mantissa.split_once('.').map_or(0, |it| it.1.len()), exponent.parse().unwrap_or(0));
+    // Of two texts that are equally short and near, PostgreSQL takes the even one, as Rust does only for a given length.
+    let even = Some(format!("{value:.places$e}")).filter(|it| it.parse::<F>().is_ok_and(|it| it == value));
+    match &even {
+        _ if !(-4..digits).contains(&exponent) => {
+            format!("{}e{exponent:+03}", even.as_ref().and_then(|it| it.split('e').next()).unwrap_or(mantissa))
+        }
+        Some(even) if *even != shortest => format!("{value:.*}", (places as i32 - exponent).max(0) as usize),
+        _ => value.to_string(),
     }
 }
 

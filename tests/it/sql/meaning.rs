@@ -22,6 +22,7 @@ fn expressions_are_postgresqls() {
         ("sum(7::bigint) / 2", "3.5000000000000000"),
         ("(SELECT concat(sum(NULL::numeric), sum(1e25)))", "10000000000000000000000000"),
         ("round(1::numeric / 3, 5)", "0.33333"),
+        ("1e15::float8 + 37.25", "1.0000000000000372e+15"),
         ("0.1234567891::float", "0.1234567891"),
         (r"'it''''s \' || E'a\'b' || $$'$$", r"it''s \a'b'"),
         (r"'a_' LIKE 'a\_' AND 'ab' NOT LIKE 'a\_'", "t"),
