@@ -141,6 +141,11 @@ impl Analyser<'_> {
             return Ok(negated_if(negated, all_joined(equalities, BinaryOperator::Or)));
         }
         row.extend(self.exprs(items)?);
+        // PostgreSQL can read such a string in another way for each item.
+        let known = row.iter().map(|it| &it.kind).filter(|kind| **kind != T::Unknown);
+        if row[0].kind == T::Unknown && !known.map(SqlType::sent_as).all_equal() {
+            return Err(unsupported("a bare string before IN with items of several types"));
+        }
         // Several constants make an array of their common type with the value.
         if let Ok(common @ (T::Float4 | T::Decimal(_) | T::Numeric | T::Int4 | T::Int8)) = common_type(&row)
             && row[1..].iter().filter(|item| item.constant.is_some()).count() > 1
