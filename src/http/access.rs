@@ -1,4 +1,4 @@
-//! Who may ask. A handler reaches the data only through [`Admitted`].
+//! Who may ask. A handler reaches the data only through [`Admitted`], and a repeated request only after [`check`].
 
 use std::future::{Ready, ready};
 use std::net::IpAddr;
@@ -27,15 +27,18 @@ impl FromRequest for Admitted {
 
     fn from_request(request: &HttpRequest, _: &mut Payload) -> Self::Future {
         let service = request.app_data::<Data<Service>>().expect("the app holds the service").clone();
-        let checked = match &service.settings.api_key {
-            Some(key) => check_key(request, key),
-            None => check_host(request),
-        };
         ready(
-            checked
+            check(&service, request)
                 .map(|()| Admitted { service, request: request.clone() })
                 .map_err(|refusal| ErrorAnswer::new(request, refusal)),
         )
+    }
+}
+
+pub fn check(service: &Service, request: &HttpRequest) -> Result<(), Refusal> {
+    match &service.settings.api_key {
+        Some(key) => check_key(request, key),
+        None => check_host(request),
     }
 }
 

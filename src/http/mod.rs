@@ -3,19 +3,24 @@
 mod access;
 mod answers;
 mod error;
+mod headers;
 mod info;
 mod known_urls;
 pub mod openapi;
 mod pages;
 
+use std::future::ready;
 use std::net::{TcpListener, ToSocketAddrs};
 use std::sync::Arc;
 
+use actix_web::dev::Service as _;
 use actix_web::middleware::Condition;
 use actix_web::web::{self, Data, ServiceConfig};
 use actix_web::{App, HttpServer, Resource, guard};
 use anyhow::{Context, Result, ensure};
+use futures_util::future::Either;
 
+use self::known_urls::KnownUrls;
 use crate::model::AnalysisKind;
 use crate::query::Route;
 use crate::serve::{Service, Stop};
@@ -56,12 +61,17 @@ pub async fn serve(service: Arc<Service>, listener: TcpListener, stop: impl Futu
     let map = Data::new(pages::OwnMap::read(service.settings.map_file.as_deref())?);
     let server = HttpServer::new(move || {
         let origins = &service.settings.cors_origins;
+        let known = KnownUrls::new(service.clone().into_inner());
         App::new()
             .app_data(service.clone())
-            .app_data(known_urls::KnownUrls::default())
+            .app_data(known.clone())
             .app_data(map.clone())
             .configure(routes)
             .default_service(web::to(error::not_found))
+            .wrap_fn(move |request, routes| match known.answer(request.request()) {
+                Some(response) => Either::Left(ready(Ok(request.into_response(response)))),
+                None => Either::Right(routes.call(request)),
+            })
             .wrap(Condition::new(!origins.is_empty(), access::cors(origins)))
     });
     let server = server.tcp_nodelay(true).disable_signals().shutdown_timeout(grace).listen(listener)?.run();
@@ -78,9 +88,8 @@ pub async fn serve(service: Arc<Service>, listener: TcpListener, stop: impl Futu
 
 fn routes(config: &mut ServiceConfig) {
     let analyses = AnalysisKind::ALL.map(|kind| (kind.name(), Route::Analysis(kind)));
-    // Routes are tried in order, so repeated requests and reports come first.
+    // Routes are tried in order, so reports come first.
     config
-        .service(web::scope("").guard(guard::fn_guard(answers::is_known)).default_service(web::to(answers::known)))
         .service(get("/api/v1/tables/{table}", answers::table))
         .service(get("/api/v1/{subject}/{report}", answers::report));
     for (name, route) in [("query", Route::Query)].into_iter().chain(analyses) {

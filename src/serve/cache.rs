@@ -14,7 +14,8 @@ pub struct AnswerCache(Cache<Arc<Key>, Cached, foldhash::fast::RandomState>);
 /// An answer in the form that its key names.
 #[derive(Clone)]
 pub enum Cached {
-    Rendered(Bytes),
+    /// In an `Arc`, so that others can refer to it without keeping it.
+    Rendered(Arc<Bytes>),
     Columns(RecordBatch),
 }
 
@@ -54,13 +55,13 @@ impl Key {
     pub fn compute(&self, snapshot: &Snapshot, limits: Limits) -> Result<Cached, Refusal> {
         let answer = self.plan.run(snapshot, limits)?;
         Ok(match self.format {
-            Some(format) => Cached::Rendered(answer.render(format).into_boxed_slice().into()),
+            Some(format) => Cached::Rendered(Arc::new(answer.render(format).into_boxed_slice().into())),
             None => Cached::Columns(answer.to_arrow()),
         })
     }
 
     /// About the memory that the key holds.
-    pub fn bytes(&self) -> usize {
+    fn bytes(&self) -> usize {
         2 * size_of::<Key>() + self.bytes
     }
 }

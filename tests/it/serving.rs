@@ -15,6 +15,37 @@ fn august(visitors: usize) -> String {
 }
 
 #[test]
+fn a_repeated_url_keeps_its_headers_and_its_guards() {
+    let sandbox = Sandbox::with_visits_small();
+    let origin = "https://bi.example.com";
+    let server = sandbox.serve_with(&[("TALLYCUBE_API_KEY", "s3cret"), ("TALLYCUBE_CORS_ORIGINS", origin)]);
+    let send = |method, more: &[(&str, &str)]| {
+        server.send(method, TOTAL, &[&[("authorization", "Bearer s3cret"), ("origin", origin)], more].concat(), "")
+    };
+    let first = send("GET", &[]);
+    // Often enough for each worker to know the URL, and to go back to the shared cache in between.
+    for _ in 0..600 {
+        let again = send("GET", &[]);
+        assert_eq!((again.header("x-cache"), &again.body), ("hit", &first.body));
+        assert_eq!(again.header("etag"), first.header("etag"));
+        let headers = ["content-type", "cache-control", "x-content-type-options", "access-control-allow-origin"];
+        assert_eq!(
+            headers.map(|name| again.header(name)),
+            ["application/json", "private, no-cache", "nosniff", origin]
+        );
+        assert_contains(again.header("vary"), &["Accept"]);
+    }
+    let metrics = server.send("GET", "/metrics", &[("authorization", "Bearer s3cret")], "");
+    assert_contains(&metrics.body, &["tallycube_cache_hits_total 600"]);
+    assert_eq!(server.get(TOTAL).status, 401);
+    assert_eq!(send("DELETE", &[]).status, 405);
+    assert_eq!(send("GET", &[("if-none-match", first.header("etag"))]).status, 304);
+    assert_eq!(send("GET", &[("accept", "text/csv")]).header("content-type"), "text/csv; charset=utf-8");
+    let forced = send("GET", &[("cache-control", "no-cache"), ("if-none-match", first.header("etag"))]);
+    assert_eq!((forced.status, forced.header("x-cache")), (200, "miss"));
+}
+
+#[test]
 fn equal_questions_share_one_cached_answer() {
     let server = Sandbox::with_visits_small().serve_owning();
     let first = server.get("/api/v1/visits/total?period=2019-07&province=广东&province=北京");
