@@ -13,7 +13,7 @@ use itertools::Itertools;
 use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
 
 use super::column::{Cell, ColumnBuilder};
-use super::{ColumnReading, Flaw, Input, Layout, RawText, Reading, Record, Take, Units, Unsettled, Value};
+use super::{ColumnReading, Flaw, Input, Layout, RawText, Reading, Record, Take, Units, Unsettled, Value, present};
 
 const BATCH_ROWS: usize = 8192;
 const BATCH_BYTES: usize = 4 << 20;
@@ -127,7 +127,11 @@ impl<'a> BatchBuilder<'a> {
         let row = Row { input: self.input, layout, record };
         let mut has_flaw = false;
         for (index, (column, cell)) in self.columns.iter_mut().zip(&mut self.cells).enumerate() {
-            *cell = column.push(row.value(index), self.readings[index], self.zone);
+            // Nearly every field is text. Apart from the other kinds of value, its path is compiled to half the work.
+            match layout.fields[index].and_then(|field| record.text(field)) {
+                Some(text) => column.push(present(text).map(Value::Text), &self.readings[index], self.zone, cell),
+                None => column.push(row.value(index), &self.readings[index], self.zone, cell),
+            }
             has_flaw |= matches!(cell, Cell::Flawed(_));
         }
         let event = self.time_columns.iter().find_map(|column| match self.cells[*column] {

@@ -45,29 +45,53 @@ impl ColumnBuilder {
         }
     }
 
-    /// Appends `value` in the column's type, or else null.
+    /// Appends `value` in the column's type, or else null, and says in `cell` what became of it.
     #[inline(always)]
-    pub fn push(&mut self, value: Option<Value>, reading: ColumnReading, zone: Tz) -> Cell {
-        let conventions = reading.conventions;
-        let mut cell = Cell::Null;
+    pub fn push(&mut self, value: Option<Value>, reading: &ColumnReading, zone: Tz, cell: &mut Cell) {
+        let Some(value) = value else {
+            *cell = Cell::Null;
+            return self.push_null();
+        };
+        if let Err(flaw) = self.push_value(value, reading, zone, cell) {
+            *cell = if value.is_missing() { Cell::Null } else { Cell::Flawed(flaw) };
+            self.push_null();
+        }
+    }
+
+    #[inline(always)]
+    fn push_value(&mut self, value: Value, reading: &ColumnReading, zone: Tz, cell: &mut Cell) -> Result<(), Flaw> {
+        *cell = Cell::Value;
         match self {
-            Self::Text(values) => values.append_option(value.and_then(|it| cell.note(reading.text(it).transpose()?))),
-            Self::Integer(values) => values.append_option(value.and_then(|it| cell.note(it.integer(conventions)))),
-            Self::Decimal(values) => values.append_option(value.and_then(|it| cell.note(it.decimal(conventions)))),
-            Self::Month(values) => {
-                let month = value.and_then(|it| cell.note(it.month(conventions, zone)));
-                values.append_option(month.map(|month| month.to_epoch_days()));
-            }
+            Self::Text(values) => match reading.text(value)? {
+                Some(text) => values.append_value(&*text),
+                None => {
+                    *cell = Cell::Null;
+                    values.append_null();
+                }
+            },
+            Self::Integer(values) => values.append_value(value.integer(reading.conventions)?),
+            Self::Decimal(values) => values.append_value(value.decimal(reading.conventions)?),
+            Self::Month(values) => values.append_value(value.month(reading.conventions, zone)?.to_epoch_days()),
             Self::Timestamp { times, offsets } => {
-                let time = value.and_then(|it| cell.note(it.timestamp(conventions, zone).transpose()?));
+                let time = value.timestamp(reading.conventions, zone)?;
                 times.append_option(time.map(|time| time.local.and_utc().timestamp_micros()));
                 offsets.append_option(time.and_then(|time| time.offset));
-                cell = time.map_or(cell, |time| Cell::Time(time.local));
+                *cell = time.map_or(Cell::Null, |time| Cell::Time(time.local));
             }
         }
-        match cell {
-            Cell::Flawed(_) if value.is_some_and(Value::is_missing) => Cell::Null,
-            _ => cell,
+        Ok(())
+    }
+
+    fn push_null(&mut self) {
+        match self {
+            Self::Text(values) => values.append_null(),
+            Self::Integer(values) => values.append_null(),
+            Self::Decimal(values) => values.append_null(),
+            Self::Month(values) => values.append_null(),
+            Self::Timestamp { times, offsets } => {
+                times.append_null();
+                offsets.append_null();
+            }
         }
     }
 
@@ -85,12 +109,5 @@ impl ColumnBuilder {
             Self::Month(values) => (Arc::new(values.finish()), None),
             Self::Timestamp { times, offsets } => (Arc::new(times.finish()), Some(Arc::new(offsets.finish()))),
         }
-    }
-}
-
-impl Cell {
-    fn note<T>(&mut self, parsed: Result<T, Flaw>) -> Option<T> {
-        *self = parsed.as_ref().map_or_else(|flaw| Cell::Flawed(*flaw), |_| Cell::Value);
-        parsed.ok()
     }
 }

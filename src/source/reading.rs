@@ -77,7 +77,7 @@ impl Reading {
 
 impl ColumnReading {
     /// What a text column stores.
-    #[inline]
+    #[inline(always)]
     pub fn text(self, value: Value) -> Result<Option<Cow<str>>, Flaw> {
         if self.is_null(value) {
             return Ok(None);

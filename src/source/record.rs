@@ -54,6 +54,12 @@ impl Record {
         }
     }
 
+    /// The field as it stands, if the row has it and it came as text.
+    #[inline]
+    pub(super) fn text(&self, field: usize) -> Option<&str> {
+        matches!(self.values.get(field), None | Some(Value::Text(_))).then(|| self.texts.get(field))?
+    }
+
     /// The values of the fields that are not null.
     pub fn values(&self) -> impl Iterator<Item = Value<'_>> {
         (0..self.len()).filter_map(|field| self.get(field))
@@ -141,7 +147,7 @@ impl<'a> Value<'a> {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn text(self, conventions: Conventions) -> Result<Cow<'a, str>, Flaw> {
         match self {
             Value::Text(text) if is_shortened_by_excel(text) => Err(LOST_DIGITS),
@@ -151,7 +157,7 @@ impl<'a> Value<'a> {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn integer(self, conventions: Conventions) -> Result<i64, Flaw> {
         match self {
             Value::Text(text) => conventions.integer(text),
@@ -175,11 +181,12 @@ impl<'a> Value<'a> {
     }
 
     /// `None` for MySQL's zero date. The count of a number's digits says what it means, as in text.
-    #[inline]
+    #[inline(always)]
     pub fn timestamp(self, conventions: Conventions, zone: Tz) -> Result<Option<Timestamp>, Flaw> {
         match self {
             Value::WallTime(local) => Ok(Some(Timestamp { local, offset: None })),
             Value::Instant(utc) => Ok(Some(Timestamp::of_instant(utc, zone))),
+            Value::Text(text) => conventions.timestamp(text, zone),
             _ => conventions.timestamp(&self.spelling(), zone),
         }
     }

@@ -48,10 +48,15 @@ impl Timestamp {
 
 impl Conventions {
     /// `None` for MySQL's zero date.
+    #[inline(always)]
     pub(super) fn timestamp(&self, field: &str, zone: Tz) -> Result<Option<Timestamp>, Flaw> {
-        if let Some(local) = usual(field.as_bytes()) {
-            return Ok(Some(Timestamp { local, offset: None }));
+        match usual(field.as_bytes()) {
+            Some(local) => Ok(Some(Timestamp { local, offset: None })),
+            None => self.other_timestamp(field, zone),
         }
+    }
+
+    fn other_timestamp(&self, field: &str, zone: Tz) -> Result<Option<Timestamp>, Flaw> {
         if field.starts_with("0000-00-00") {
             return Ok(None);
         }
@@ -73,6 +78,7 @@ pub fn parse_month(field: &str, order: Option<DateOrder>) -> Result<NaiveDate, F
 }
 
 /// `2019-07-01 09:05:00`, its date alone, or with the `.0` of JDBC. Nearly every value is one of these.
+#[inline(always)]
 fn usual(text: &[u8]) -> Option<NaiveDateTime> {
     let [y1, y2, y3, y4, b'-', m1, m2, b'-', d1, d2, ref clock @ ..] = *text else { return None };
     let date = date(digits(&[y1, y2, y3, y4])?, digits(&[m1, m2])?, digits(&[d1, d2])?)?;

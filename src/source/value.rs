@@ -39,8 +39,17 @@ impl Flaw {
 }
 
 /// The field without surrounding space, unless it is blank or one of the ways in which exports write NULL.
+#[inline(always)]
 pub fn present(field: &str) -> Option<&str> {
-    match field.trim_matches(|c: char| c.is_whitespace() || c == '\0') {
+    // No space is written with bytes like these: visible ASCII, or the start of U+4000 and above.
+    let is_visible = |byte: &u8| byte.is_ascii_graphic() || *byte > 0xE3;
+    let is_trimmed = match field.as_bytes() {
+        [] => true,
+        bytes @ ([first, .., last] | [first @ last]) => {
+            is_visible(first) && (last.is_ascii_graphic() || matches!(bytes, [.., 0xE4..=0xFF, _, _]))
+        }
+    };
+    match if is_trimmed { field } else { field.trim_matches(|c: char| c.is_whitespace() || c == '\0') } {
         "" | "\\N" | "NULL" | "null" => None,
         text => Some(text),
     }
@@ -70,15 +79,38 @@ impl Conventions {
     }
 
     /// Composes accents and makes no-break spaces plain, so that text which looks the same is one value.
+    #[inline(always)]
     pub(super) fn text<'a>(&self, field: &'a str) -> Result<Cow<'a, str>, Flaw> {
         if self.encoding.is_some() && field.contains(char::REPLACEMENT_CHARACTER) {
             return Err(Flaw::Unreadable("is not in the encoding that --encoding names"));
         }
-        // These bytes start U+0080 to U+3FFF. ASCII and Chinese text, which is nearly all, has none.
-        if !field.bytes().fold(false, |found, byte| found | matches!(byte, 0xC2..=0xE3)) {
-            return Ok(field.into());
+        Ok(if may_need_composing(field) { composed(field) } else { field.into() })
+    }
+}
+
+/// Whether it has a character from U+0080 to U+3FFF. ASCII and Chinese text, which is nearly all, has none.
+#[inline]
+fn may_need_composing(field: &str) -> bool {
+    !field.is_ascii() && field.bytes().fold(false, |found, byte| found | matches!(byte, 0xC2..=0xE3))
+}
+
+fn composed(field: &str) -> Cow<'_, str> {
+    let is_plain = !field.contains(NO_BREAK_SPACE) && unicode_normalization::is_nfc(field);
+    if is_plain { field.into() } else { field.replace(NO_BREAK_SPACE, " ").nfc().collect() }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_space_is_trimmed_from_either_end() {
+        for space in (char::MIN..=char::MAX).filter(|c| c.is_whitespace() || *c == '\0') {
+            for word in ["a", "é", "中", "😀"] {
+                assert_eq!(present(&format!("{space}{word}")), Some(word));
+                assert_eq!(present(&format!("{word}{space}")), Some(word));
+            }
+            assert_eq!(present(&space.to_string()), None);
         }
-        let is_plain = !field.contains(NO_BREAK_SPACE) && unicode_normalization::is_nfc(field);
-        Ok(if is_plain { field.into() } else { field.replace(NO_BREAK_SPACE, " ").nfc().collect() })
     }
 }
