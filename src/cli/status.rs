@@ -10,7 +10,8 @@ use crate::query::CoverageMeta;
 use crate::settings::Settings;
 use crate::warehouse::catalog::{self, StoredSubject};
 use crate::warehouse::history::{LastRun, last_runs};
-use crate::warehouse::sql::{count, identifier};
+use crate::warehouse::sql::count;
+use crate::warehouse::wide::count_rows;
 use crate::warehouse::{format_version, open_read_only};
 
 pub fn run(settings: &Settings) -> Result<()> {
@@ -58,7 +59,7 @@ pub fn run(settings: &Settings) -> Result<()> {
             }
         }
         for table in subject.tables.keys() {
-            writeln!(out, "Table      {table}: {} rows", count(&db, &identifier(table))?)?;
+            writeln!(out, "Table      {table}: {} rows", count_rows(&db, table)?)?;
         }
         writeln!(out, "Reports    {}", subject.reports.keys().join(", "))?;
     }

@@ -120,7 +120,9 @@ impl Layout {
     }
 
     pub fn create_dictionaries(&self, db: &Connection) -> Result<()> {
-        let create = |column| format!("CREATE TABLE {} (code UINTEGER, value TEXT);", self.dictionary_table(column));
+        // No value repeats, so DuckDB need not try to make a dictionary of them.
+        let columns = "code UINTEGER USING COMPRESSION bitpacking, value TEXT USING COMPRESSION fsst";
+        let create = |column| format!("CREATE TABLE {} ({columns});", self.dictionary_table(column));
         Ok(db.execute_batch(&self.text_columns().map(create).collect::<String>())?)
     }
 

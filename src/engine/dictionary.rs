@@ -1,8 +1,13 @@
 use std::hash::BuildHasher;
+use std::hint::black_box;
 
+use duckdb::arrow::array::{Array, StringArray};
 use foldhash::fast::RandomState;
 use hashbrown::HashTable;
 use hashbrown::hash_table::Entry;
+
+/// A dictionary of up to this size stays in the processor's cache.
+const MOST_CACHED_ENTRIES: usize = 8192;
 
 /// Gives each text a dense code, in order of appearance. Code 0 is NULL.
 #[derive(Clone, Debug)]
@@ -33,7 +38,40 @@ impl Dictionary {
     }
 
     pub fn intern(&mut self, value: &str) -> u32 {
-        let (hash, next) = (self.hasher.hash_one(value) as u32, self.cardinality());
+        self.intern_hashed(value, self.hash(value))
+    }
+
+    /// Appends the code of each value to `codes`.
+    pub fn intern_all(&mut self, values: &StringArray, codes: &mut Vec<u32>) {
+        let hashes = self.hash_and_fetch(values);
+        codes.extend(values.iter().zip(hashes).map(|(value, hash)| value.map_or(0, |it| self.intern_hashed(it, hash))));
+    }
+
+    /// The code of each value; `None` for null, and for a value that has none.
+    pub fn codes_of(&self, values: &StringArray) -> impl Iterator<Item = Option<u32>> {
+        values.iter().zip(self.hash_and_fetch(values)).map(|(value, hash)| self.code_hashed(value?, hash))
+    }
+
+    fn hash(&self, value: &str) -> u32 {
+        self.hasher.hash_one(value) as u32
+    }
+
+    /// Also brings each value's slot and text into the processor's cache. In a large dictionary nearly every look-up
+    /// waits for memory, and in short loops such as these, many of them wait at once.
+    fn hash_and_fetch(&self, values: &StringArray) -> Vec<u32> {
+        let hashes: Vec<u32> = (0..values.len()).map(|row| self.hash(values.value(row))).collect();
+        if self.slots.len() > MOST_CACHED_ENTRIES {
+            let slots = hashes.iter().filter_map(|&hash| self.slots.find(spread(hash), |slot| slot.hash == hash));
+            let codes: Vec<u32> = slots.map(|slot| slot.code).collect();
+            let first_bytes = codes.iter().filter_map(|&code| self.text.as_bytes().get(self.ends[code as usize - 1]));
+            black_box(first_bytes.fold(0, |all, byte| all ^ byte));
+        }
+        hashes
+    }
+
+    #[inline]
+    fn intern_hashed(&mut self, value: &str, hash: u32) -> u32 {
+        let next = self.cardinality();
         let Dictionary { text, ends, slots, .. } = self;
         let is_it = |slot: &Slot| slot.hash == hash && text_of(text, ends, slot.code) == value.as_bytes();
         match slots.entry(spread(hash), is_it, |slot| spread(slot.hash)) {
@@ -48,7 +86,11 @@ impl Dictionary {
     }
 
     pub fn code(&self, value: &str) -> Option<u32> {
-        let hash = self.hasher.hash_one(value) as u32;
+        self.code_hashed(value, self.hash(value))
+    }
+
+    #[inline]
+    fn code_hashed(&self, value: &str, hash: u32) -> Option<u32> {
         let is_it = |slot: &Slot| slot.hash == hash && text_of(&self.text, &self.ends, slot.code) == value.as_bytes();
         self.slots.find(spread(hash), is_it).map(|slot| slot.code)
     }

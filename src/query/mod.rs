@@ -16,6 +16,7 @@ mod render;
 mod request;
 mod selection;
 mod snapshot;
+mod table_buckets;
 mod table_rows;
 
 pub use aggregate::{Aggregation, Order};

@@ -7,6 +7,7 @@ use chrono_tz::Tz;
 use duckdb::Connection;
 use indexmap::IndexMap;
 
+use super::table_buckets::BucketCache;
 use super::{Code, Refusal};
 use crate::calendar::{Coverage, Span};
 use crate::cube::{Layout, LoadedCube};
@@ -24,6 +25,7 @@ pub struct Snapshot {
     pub stamp: Stamp,
     pub subjects: Vec<Arc<StoredSubject>>,
     pub cubes: IndexMap<String, ServedCube>,
+    pub(super) bucket_counts: BucketCache,
     db: Mutex<Connection>,
 }
 
@@ -84,7 +86,13 @@ impl Snapshot {
             }
         }
         limit_memory(&db, SERVING_MEMORY.as_u64())?;
-        Ok(Snapshot { stamp: catalog::stamp(&db)?, subjects, cubes, db: Mutex::new(db) })
+        Ok(Snapshot {
+            stamp: catalog::stamp(&db)?,
+            subjects,
+            cubes,
+            bucket_counts: BucketCache::default(),
+            db: Mutex::new(db),
+        })
     }
 
     pub fn connect(&self) -> duckdb::Result<Connection> {

@@ -1,27 +1,28 @@
 //! Rows of a wide table, read from the warehouse.
+//!
+//! They are ordered by bucket first. So the number of rows in each bucket tells which buckets a page lies in, and only
+//! those are read and sorted.
 
 use std::sync::mpsc::{RecvTimeoutError, channel};
 use std::time::Instant;
 
+use duckdb::Connection;
 use duckdb::types::ValueRef;
-use duckdb::{Connection, params_from_iter};
 use itertools::Itertools;
 use serde::Serialize;
 use utoipa::ToSchema;
 
 use super::answer::Meta;
 use super::plan::Page;
-
+use super::table_buckets::{BucketRun, TableSelection};
 use super::{Answer, Code, Column, Limits, MOST_FILTER_VALUES, Parameters, Refusal, Snapshot, Value, ValueType};
 use crate::engine::{Deadline, Stopped};
-use crate::model::TableColumn;
+use crate::model::{TableColumn, TimePart, WideTable};
 use crate::warehouse::sql::identifier;
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct TableRows {
-    table: String,
-    /// Columns, each with the values that it may have.
-    filters: Vec<(String, Vec<String>)>,
+    selection: TableSelection,
     page: Page,
 }
 
@@ -49,37 +50,29 @@ impl TableRows {
             filters.extend((!values.is_empty()).then(|| (column, values.into_iter().sorted().dedup().collect())));
         }
         filters.sort();
-        Ok(TableRows { table: name.to_owned(), filters, page: parameters.finish()? })
+        Ok(TableRows { selection: TableSelection { table: name.to_owned(), filters }, page: parameters.finish()? })
     }
 
     pub(super) fn run(&self, snapshot: &Snapshot, limits: Limits) -> Result<Answer, Refusal> {
-        let (table, db) = (snapshot.table(&self.table)?, snapshot.connect()?);
-        let one_of = |(column, values): &(String, Vec<String>)| {
-            format!(" AND {}::TEXT IN ({})", identifier(column), values.iter().map(|_| "?").join(", "))
-        };
-        let matching =
-            format!("FROM {} WHERE true{}", identifier(&self.table), self.filters.iter().map(one_of).join(""));
-        let arguments = || params_from_iter(self.filters.iter().flat_map(|(_, values)| values));
-
-        let dimensions = table.columns.values().filter(|column| matches!(column, TableColumn::Dimension(_)));
-        let order = TableColumn::IDENTITY
-            .iter()
-            .chain(dimensions)
-            .filter_map(|column| table.column_of(column))
-            .map(identifier)
-            .join(", ");
-
+        let (table, db) = (snapshot.table(&self.selection.table)?, snapshot.connect()?);
         interrupted_at(limits.deadline, &db, || {
-            let total: usize = db.query_row(&format!("SELECT count(*) {matching}"), arguments(), |row| row.get(0))?;
-            let Page { limit, offset } = self.page;
-            let wanted = total.saturating_sub(offset as usize).min(limit.map_or(usize::MAX, |limit| limit as usize));
-            limits.check_rows(wanted)?;
-            let mut statement =
-                db.prepare(&format!("SELECT * {matching} ORDER BY {order} LIMIT {wanted} OFFSET {offset}"))?;
-            let (mut rows, mut values) = (statement.query(arguments())?, Vec::new());
-            while let Some(row) = rows.next()? {
-                for column in 0..table.columns.len() {
-                    values.push(value(row.get_ref(column)?));
+            let buckets = snapshot.bucket_counts.get_or_count(&db, &self.selection, table)?;
+            let (total, Page { limit, offset }) = (buckets.rows(), self.page);
+            let first = u64::from(offset).min(total);
+            let end = limit.map_or(total, |limit| total.min(first.saturating_add(limit.into())));
+            limits.check_rows((end - first) as usize)?;
+
+            let (name, condition) = (identifier(&self.selection.table), self.selection.condition());
+            let (order, mut values) = (order(table), Vec::new());
+            for BucketRun { condition: in_run, offset, rows } in buckets.runs(table, first..end) {
+                let mut statement = db.prepare(&format!(
+                    "FROM {name} WHERE {in_run} AND {condition} ORDER BY {order} LIMIT {rows} OFFSET {offset}"
+                ))?;
+                let mut rows = statement.query(self.selection.arguments())?;
+                while let Some(row) = rows.next()? {
+                    for column in 0..table.columns.len() {
+                        values.push(value(row.get_ref(column)?));
+                    }
                 }
             }
             let cube = snapshot.cube(&table.cube)?;
@@ -88,11 +81,22 @@ impl TableRows {
                 _ => Column::new(name, ValueType::Text),
             });
             let timezone = cube.timezone().name().to_owned();
-            let meta =
-                TableMeta { total_rows: total as u64, timezone, data_version: snapshot.stamp.data_version.clone() };
+            let meta = TableMeta { total_rows: total, timezone, data_version: snapshot.stamp.data_version.clone() };
             Ok(Answer { columns: columns.collect(), values, totals: None, meta: Meta::Table(meta) })
         })
     }
+}
+
+/// Within one grouping and grain. The measures settle the order where a value is spelt like the table's `missing`.
+fn order(table: &WideTable) -> String {
+    let rank = |holds: &TableColumn| match holds {
+        TableColumn::Time(TimePart::Label) => Some(0),
+        TableColumn::Dimension(_) => Some(1),
+        TableColumn::Measure(_) => Some(2),
+        _ => None,
+    };
+    let ranked = table.columns.iter().filter_map(|(name, holds)| Some((rank(holds)?, identifier(name))));
+    ranked.sorted_by_key(|(rank, _)| *rank).map(|(_, name)| name).join(", ")
 }
 
 fn value(stored: ValueRef) -> Value {

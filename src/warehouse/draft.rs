@@ -9,9 +9,9 @@ use anyhow::{Context, Result, ensure};
 use duckdb::Connection;
 
 use super::catalog::{self, Stamp};
-use super::migrate;
 use super::open::{config, limit_memory, open_read_only};
 use super::workspace::{Workspace, sibling};
+use super::{insert, migrate};
 
 /// The newest storage format that DuckDB 1.x, and so Superset, can open.
 const STORAGE_VERSION: &str = "v1.2.0";
@@ -42,6 +42,7 @@ impl Draft {
         // Fresh memory is slow to get. So DuckDB writes each row group out once it is full, and keeps a pool of blocks.
         let pool = memory_limit / 4;
         db.execute_batch(&format!("SET write_buffer_row_group_count = 1; SET block_allocator_memory = '{pool}B'"))?;
+        insert::register(&db)?;
         if exists {
             migrate::to_current_format(&db)?;
         } else {

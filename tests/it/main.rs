@@ -27,3 +27,4 @@ mod stored_format;
 mod subjects;
 mod support;
 mod weblog;
+mod wide_pages;

@@ -16,7 +16,8 @@ use crate::calendar::Span;
 use crate::cube::detail::{on_few_days, rows, rows_by_day};
 use crate::cube::{Layout, amount_scale};
 use crate::model::{Cube, Subject};
-use crate::warehouse::sql::{count, identifier};
+use crate::warehouse::sql::identifier;
+use crate::warehouse::wide::count_rows;
 
 /// How a cube's detail rows were brought up to date.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -166,7 +167,7 @@ impl<'a> Builder<'a> {
         anyhow::ensure!(stored.rows() <= most, "a cube holds at most {most} rows on one machine");
         let mut tables = vec![(self.cube.table.clone(), stored.rows())];
         for (table, _) in wide::tables_of(self.subject, &self.layout.cube) {
-            tables.push((table.clone(), count(self.db, &identifier(table))?));
+            tables.push((table.clone(), count_rows(self.db, table)?));
         }
         Ok(BuiltCube { method, is_changed, days_with_rows: stored.with_rows(), rebuilt_days: rebuilt.len(), tables })
     }

@@ -6,9 +6,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 use anyhow::{Context, Result};
 use chrono_tz::Tz;
 use duckdb::Connection;
-use duckdb::arrow::array::{
-    ArrayRef, AsArray, BooleanArray, Int64Array, RecordBatch, StringArray, StructArray, UInt32Array,
-};
+use duckdb::arrow::array::{ArrayRef, AsArray, BooleanArray, Int64Array, StringArray, StructArray, UInt32Array};
 use duckdb::arrow::datatypes::{Int64Type, UInt32Type};
 use indicatif::ProgressBar;
 use itertools::{Itertools, izip};
@@ -18,9 +16,8 @@ use crate::cube::detail::{self, portions};
 use crate::cube::{Coded, Layout, amount_scale};
 use crate::engine::Dictionary;
 use crate::model::{Cube, NOT_SET, Subject};
-use crate::warehouse::sql::{
-    INTERNAL, count, describe, identifier, in_parallel, micros_within, stream, utc_offset_column,
-};
+use crate::warehouse::insert;
+use crate::warehouse::sql::{count, describe, identifier, in_parallel, micros_within, stream, utc_offset_column};
 
 /// The rows whose distinct values are held in memory together.
 const ROWS_PER_ROUND: usize = 6_000_000;
@@ -35,7 +32,7 @@ const UNKNOWN_OFFSET: i64 = 1 << 20;
 const TIME_COLUMNS: usize = 3;
 
 pub fn create(db: &Connection, layout: &Layout) -> Result<()> {
-    let codes = layout.stored_columns().map(|(column, _)| format!(", c{column} UINTEGER"));
+    let codes = layout.stored_columns().map(|(column, _)| format!(", c{column} UINTEGER USING COMPRESSION bitpacking"));
     let amounts = (0..layout.amounts.len()).map(|amount| format!(", a{amount} BIGINT"));
     let (table, columns) = (layout.coded_table(), codes.chain(amounts).join(""));
     db.execute_batch(&format!("CREATE TABLE {table} (time BIGINT{columns}, is_repeated BOOLEAN)"))?;
@@ -62,7 +59,7 @@ pub fn append(
     let rows_of = |days: &[(i32, usize)]| days.iter().map(|day| day.1).sum::<usize>();
     let (total, done) = (rows_of(rows_by_day), AtomicUsize::new(0));
     for round in portions(rows_by_day, ROWS_PER_ROUND) {
-        let coders = layout.stored_columns().map(|(column, coded)| Coder::new(column, coded, layout)).collect_vec();
+        let coders = layout.stored_columns().map(|(column, coded)| Coder::new(column, coded)).collect_vec();
         let per_query = ROWS_PER_QUERY.min(rows_of(round).div_ceil(rayon::current_num_threads()));
         let slices = in_parallel(db, portions(round, per_query), |db, days| {
             let on_days = detail::on_few_days(cube, &Span::of_days(days.iter().map(|day| day.0)));
@@ -80,7 +77,10 @@ pub fn append(
         let runs = slices.into_iter().chunks(per_writer).into_iter().map(Vec::from_iter).collect_vec();
         let uncommitted = in_parallel(db, runs, |db, slices| {
             let batches = slices.into_iter().flat_map(|rows| rows.into_batches(&lasting, zone));
-            append_uncommitted(db, INTERNAL, &layout.coded_name(), batches.map(Ok))
+            let db = db.try_clone()?;
+            db.execute_batch("BEGIN")?;
+            insert(&db, &layout.coded_table(), batches.map(Ok))?;
+            Ok(db)
         })?;
         uncommitted.iter().try_for_each(|db| db.execute_batch("COMMIT"))?;
     }
@@ -118,33 +118,32 @@ struct Coder {
     column: usize,
     /// `None` for a condition, which is its own code.
     values: Option<Mutex<Dictionary>>,
-    is_shown: bool,
 }
 
 impl Coder {
-    fn new(column: usize, coded: &Coded, layout: &Layout) -> Coder {
-        Coder {
-            column,
-            values: matches!(coded, Coded::Text(_)).then(Mutex::default),
-            is_shown: layout.is_shown(column),
-        }
+    fn new(column: usize, coded: &Coded) -> Coder {
+        Coder { column, values: matches!(coded, Coded::Text(_)).then(Mutex::default) }
     }
 
-    fn code(&self, array: &ArrayRef, codes: &mut Vec<u32>) -> Result<()> {
+    /// Returns false, and does nothing, if another thread is coding this column and `may_wait` is false.
+    fn code(&self, array: &ArrayRef, codes: &mut Vec<u32>, may_wait: bool) -> Result<bool> {
         let Some(values) = &self.values else {
             codes.extend_from_slice(array.as_primitive::<UInt32Type>().values());
-            return Ok(());
+            return Ok(true);
         };
         // Optional columns are often empty throughout.
         if array.null_count() == array.len() {
             codes.resize(codes.len() + array.len(), 0);
-            return Ok(());
+            return Ok(true);
         }
-        let is_set = |text: &&str| !(text.trim_start().is_empty() || self.is_shown && *text == NOT_SET);
-        let texts = array.as_string_opt::<i32>().context("DuckDB gave text in an unknown form")?;
-        let mut values = values.lock().unwrap_or_else(PoisonError::into_inner);
-        codes.extend(texts.iter().map(|text| text.filter(is_set).map_or(0, |text| values.intern(text))));
-        Ok(())
+        let texts = array.as_string_opt().context("DuckDB gave text in an unknown form")?;
+        let mut values = match values.try_lock() {
+            Ok(values) => values,
+            Err(_) if may_wait => values.lock().unwrap_or_else(PoisonError::into_inner),
+            Err(_) => return Ok(false),
+        };
+        values.intern_all(texts, codes);
+        Ok(true)
     }
 
     /// Stores the values that are new, and returns the lasting code for each of the round's.
@@ -175,7 +174,13 @@ impl Rows {
         for (values, array) in self.integers.iter_mut().zip(times.iter().chain(amounts)) {
             values.extend_from_slice(array.as_primitive::<Int64Type>().values());
         }
-        izip!(coders, coded, &mut self.codes).try_for_each(|(coder, array, codes)| coder.code(array, codes))
+        let mut busy = Vec::new();
+        for (coder, array, codes) in izip!(coders, coded, &mut self.codes) {
+            if !coder.code(array, codes, false)? {
+                busy.push((coder, array, codes));
+            }
+        }
+        busy.into_iter().try_for_each(|(coder, array, codes)| coder.code(array, codes, true).map(drop))
     }
 
     /// The columns of the coded table, in time order.
@@ -224,12 +229,17 @@ fn extend_dictionary(db: &Connection, layout: &Layout, column: usize, values: &D
     }
     stream(db, &format!("SELECT code, value FROM {entries}"), |batch| {
         let codes = batch.column(0).as_primitive::<UInt32Type>().values();
-        for (&code, value) in codes.iter().zip(batch.column(1).as_string::<i32>().iter().flatten()) {
-            values.code(value).into_iter().for_each(|own| lasting[own as usize] = code);
+        for (&code, own) in codes.iter().zip(values.codes_of(batch.column(1).as_string())) {
+            if let Some(own) = own {
+                lasting[own as usize] = code;
+            }
         }
         Ok(())
     })?;
-    let new = values.entries().filter_map(|(own, value)| {
+    // A value that is not set keeps the code 0.
+    let is_shown = layout.is_shown(column);
+    let is_set = |text: &str| !(text.trim_start().is_empty() || is_shown && text == NOT_SET);
+    let new = values.entries().filter(|(_, value)| is_set(value)).filter_map(|(own, value)| {
         let code = Some(&mut lasting[own as usize]).filter(|code| **code == 0)?;
         last += 1;
         *code = last;
@@ -240,36 +250,9 @@ fn extend_dictionary(db: &Connection, layout: &Layout, column: usize, values: &D
         let (codes, values): (Vec<u32>, Vec<&str>) = entries.unzip();
         Ok(vec![Arc::new(UInt32Array::from(codes)) as ArrayRef, Arc::new(StringArray::from(values))])
     });
-    append_batches(db, INTERNAL, &layout.dictionary_name(column), batches)?;
+    db.execute_batch("BEGIN")?;
+    insert(db, &layout.dictionary_table(column), batches)?;
+    db.execute_batch("COMMIT")?;
     drop(portions);
     Ok(lasting)
-}
-
-/// Appends in one transaction, so that DuckDB writes full row groups straight to the file.
-pub fn append_batches(
-    db: &Connection,
-    schema: &str,
-    table: &str,
-    batches: impl Iterator<Item = Result<Vec<ArrayRef>>>,
-) -> Result<()> {
-    Ok(append_uncommitted(db, schema, table, batches)?.execute_batch("COMMIT")?)
-}
-
-/// Returns the connection that has the open transaction.
-fn append_uncommitted(
-    db: &Connection,
-    schema: &str,
-    table: &str,
-    batches: impl Iterator<Item = Result<Vec<ArrayRef>>>,
-) -> Result<Connection> {
-    let db = db.try_clone()?;
-    db.execute_batch("BEGIN")?;
-    let mut appender = db.appender_to_db(table, schema)?;
-    for columns in batches {
-        let named = columns?.into_iter().enumerate().map(|(number, column)| (number.to_string(), column));
-        appender.append_record_batch(RecordBatch::try_from_iter(named)?)?;
-    }
-    appender.flush()?;
-    drop(appender);
-    Ok(db)
 }

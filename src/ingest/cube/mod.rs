@@ -24,6 +24,7 @@ use self::build::{Builder, BuiltCube, Method};
 use self::graph::{Inputs, Node};
 use crate::cube::Layout;
 use crate::model::Subject;
+use crate::warehouse;
 use crate::warehouse::catalog::StoredSubject;
 use crate::warehouse::sql::{INTERNAL, added_rows, count, identifier, literal, removed_rows};
 
@@ -218,10 +219,10 @@ fn drop_view(db: &Connection, name: &str) -> Result<()> {
 fn drop_cube(db: &Connection, subject: &Subject, name: &str) -> Result<()> {
     let (cube, layout) = (&subject.cubes[name], Layout::new(subject, name));
     db.execute_batch(&format!("DROP {} IF EXISTS {}", detail::kind(cube), identifier(&cube.table)))?;
-    let wide_tables = wide::tables_of(subject, name).map(|(table, _)| identifier(table));
+    wide::tables_of(subject, name).try_for_each(|(table, _)| warehouse::wide::drop_table(db, table))?;
     let dictionaries = layout.text_columns().map(|column| layout.dictionary_table(column));
     let others = [layout.coded_table(), layout.entries_table(), layout.days_table(), layout.attributes_table()];
-    for table in wide_tables.chain(dictionaries).chain(others) {
+    for table in dictionaries.chain(others) {
         db.execute_batch(&format!("DROP TABLE IF EXISTS {table}"))?;
     }
     Ok(())

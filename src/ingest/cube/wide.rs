@@ -1,5 +1,6 @@
 //! The wide (DWS) tables, filled by the engine that answers queries.
 
+use std::ops::Range;
 use std::sync::{Arc, Mutex};
 
 use anyhow::Result;
@@ -10,14 +11,14 @@ use duckdb::arrow::array::{ArrayRef, Decimal128Array, Int64Array, StringArray};
 use indicatif::ProgressBar;
 use itertools::{Itertools, iproduct};
 
-use super::coding::append_batches;
 use crate::calendar::{Grain, Hour, Period, Span};
 use crate::cube::{Grid, Layout, LoadedCube};
 use crate::engine::{Aggregate, Field, GroupBy, Measure};
 use crate::model::{Subject, TableColumn, TimePart, WideTable};
-use crate::warehouse::sql::{identifier, literal, on_own_threads};
+use crate::warehouse::sql::on_own_threads;
+use crate::warehouse::{insert, wide as stored};
 
-const ROWS_PER_APPEND: usize = 16_384;
+const ROWS_PER_BATCH: usize = 16_384;
 /// Each writer holds a few row groups in memory.
 const MOST_WRITERS: usize = 4;
 
@@ -27,21 +28,16 @@ pub fn tables_of<'a>(subject: &'a Subject, cube: &'a str) -> impl Iterator<Item 
 
 /// `scales` are the decimal places of each amount.
 pub fn create(db: &Connection, subject: &Subject, layout: &Layout, scales: &[u8]) -> Result<()> {
-    for (name, table) in tables_of(subject, &layout.cube) {
-        let mut columns = Vec::new();
-        for (column, holds) in &table.columns {
-            let kind = match holds {
-                TableColumn::Measure(measure) => match layout.measures[measure].aggregate {
-                    Aggregate::Sum(amount) => format!("DECIMAL(38, {})", scales[amount]),
-                    _ => "BIGINT".to_owned(),
-                },
-                _ => "TEXT".to_owned(),
-            };
-            columns.push(format!("{} {kind}", identifier(column)));
-        }
-        db.execute_batch(&format!("CREATE TABLE {} ({})", identifier(name), columns.join(", ")))?;
+    tables_of(subject, &layout.cube)
+        .try_for_each(|(name, table)| stored::create(db, name, table, |column| sql_type(column, layout, scales)))
+}
+
+pub fn sql_type(column: &TableColumn, layout: &Layout, scales: &[u8]) -> String {
+    let TableColumn::Measure(measure) = column else { return "TEXT".to_owned() };
+    match layout.measures[measure].aggregate {
+        Aggregate::Sum(amount) => format!("DECIMAL(38, {})", scales[amount]),
+        _ => "BIGINT".to_owned(),
     }
-    Ok(())
 }
 
 /// Counts again every bucket that holds one of `days`.
@@ -63,9 +59,9 @@ pub fn replace(
     let cube = LoadedCube::load_fields(db, &subject.cubes[name], layout.clone(), zone, &read, Some(&buckets))?;
     for (name, table) in tables_of(subject, name) {
         let mut parts = Vec::new();
-        for (grain_code, &grain) in &table.grains {
+        for (grain_place, &grain) in table.grains.values().enumerate() {
             let spans = Span::merge(days.iter().map(|&days| grain.widen(days)));
-            delete(db, name, table, grain_code, grain, &spans)?;
+            stored::delete(db, name, table, grain_place, &spans)?;
             // Fine grains are counted a quarter at a time, which bounds the rows in memory.
             let step = match grain {
                 Grain::Hour | Grain::Day => Grain::Quarter,
@@ -73,9 +69,11 @@ pub fn replace(
                 _ => Grain::Year,
             };
             let spans = spans.iter().flat_map(|&span| step.buckets(span)).collect_vec();
-            let part = |((group_code, by), span)| Part { cube: &cube, table, group_code, by, grain_code, grain, span };
-            parts.extend(iproduct!(&table.groups, spans).map(part));
+            let part = |(group, span)| Part { cube: &cube, table, group, grain: grain_place, span };
+            parts.extend(iproduct!(0..table.groups.len(), spans).map(part));
         }
+        // In the order of their buckets' numbers, so that each row group holds a narrow range of those.
+        parts.sort_by_key(|part| (part.group, part.grain));
         write(db, name, parts, progress)?;
     }
     Ok(())
@@ -97,28 +95,6 @@ pub fn conditions(table: &WideTable, layout: &Layout) -> Vec<Field> {
     table.condition.iter().filter_map(|sql| layout.condition(sql)).collect()
 }
 
-pub fn delete(
-    db: &Connection,
-    name: &str,
-    table: &WideTable,
-    grain_code: &str,
-    grain: Grain,
-    spans: &[Span],
-) -> Result<()> {
-    let column = |holds| identifier(table.column_of(&holds).unwrap_or_default());
-    let (code, label) = (column(TableColumn::GrainCode), column(TableColumn::Time(TimePart::Label)));
-    let bound = |hour| literal(&time_part(TimePart::Label, grain, hour).unwrap_or_default());
-    let in_spans = spans
-        .iter()
-        .map(|span| format!("{label} BETWEEN {} AND {}", bound(span.start), bound(span.last())))
-        .join(" OR ");
-    Ok(db.execute_batch(&format!(
-        "DELETE FROM {} WHERE {code} = {} AND ({in_spans})",
-        identifier(name),
-        literal(grain_code)
-    ))?)
-}
-
 fn write(db: &Connection, name: &str, parts: Vec<Part>, progress: &ProgressBar) -> Result<()> {
     let (total, queue) = (parts.len(), Mutex::new(parts.iter().enumerate()));
     let next_part = || {
@@ -126,15 +102,23 @@ fn write(db: &Connection, name: &str, parts: Vec<Part>, progress: &ProgressBar) 
         progress.set_message(format!("Counting {name}: {}%", done * 100 / total));
         Some(part)
     };
+    let write_parts = |db: Connection| -> Result<()> {
+        let mut buckets = Vec::new();
+        let counts = std::iter::from_fn(next_part).map(|part| -> Result<_> {
+            let counted = part.count()?;
+            buckets.push(counted.buckets());
+            Ok(counted.into_batches())
+        });
+        db.execute_batch("BEGIN")?;
+        insert(&db, &stored::counts_table(name), counts.flatten_ok().map(|batch| batch?))?;
+        insert(&db, &stored::buckets_table(name), buckets.into_iter().map(Ok))?;
+        Ok(db.execute_batch("COMMIT")?)
+    };
     let writers: Vec<Connection> =
         (0..rayon::current_num_threads().min(MOST_WRITERS)).map(|_| db.try_clone()).try_collect()?;
     on_own_threads(db, || {
         std::thread::scope(|scope| {
-            let batches = || std::iter::from_fn(next_part).map(Part::batches).flatten_ok().map(|batch| batch?);
-            let writers = writers
-                .into_iter()
-                .map(|db| scope.spawn(move || append_batches(&db, "main", name, batches())))
-                .collect_vec();
+            let writers = writers.into_iter().map(|db| scope.spawn(move || write_parts(db))).collect_vec();
             writers
                 .into_iter()
                 .try_for_each(|writer| writer.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
@@ -142,82 +126,109 @@ fn write(db: &Connection, name: &str, parts: Vec<Part>, progress: &ProgressBar) 
     })
 }
 
-/// One grouping at one grain, over a span of whole buckets.
+/// One grouping at one grain, over a span of whole buckets. Both go by their places in the definition.
 struct Part<'a> {
     cube: &'a LoadedCube,
     table: &'a WideTable,
-    group_code: &'a String,
-    by: &'a Vec<String>,
-    grain_code: &'a String,
-    grain: Grain,
+    group: usize,
+    grain: usize,
     span: Span,
 }
 
+struct CountedPart<'a> {
+    part: &'a Part<'a>,
+    group_by: GroupBy,
+    /// The number of cells in each bucket.
+    groups: u64,
+    measures: Vec<&'a Measure>,
+    grid: Grid,
+}
+
 impl Part<'_> {
-    fn batches(&self) -> Result<impl Iterator<Item = Result<Vec<ArrayRef>>>> {
-        let LoadedCube { layout, engine, .. } = self.cube;
-        let edges = self.grain.buckets(self.span).map(|bucket| bucket.start).chain([self.span.end]).collect();
-        let group_by = GroupBy { by: layout.fields(self.by), ..GroupBy::buckets_between(edges) };
-        let measures = self.table.columns.values().filter_map(|column| match column {
+    fn count(&self) -> Result<CountedPart<'_>> {
+        let (LoadedCube { layout, engine, .. }, table) = (self.cube, self.table);
+        let starts = table.grains[self.grain].buckets(self.span).map(|bucket| bucket.start);
+        let edges = starts.chain([self.span.end]).collect();
+        let group_by = GroupBy { by: layout.fields(&table.groups[self.group]), ..GroupBy::buckets_between(edges) };
+        let measures = table.columns.values().filter_map(|column| match column {
             TableColumn::Measure(name) => Some(&layout.measures[name]),
             _ => None,
         });
         let measures = measures.collect_vec();
-        let grid = Grid::count(&measures, &conditions(self.table, layout), None, |measure| {
-            engine.tally_once(&group_by, measure)
-        })?;
-        let starts = (0..grid.cells.len()).step_by(ROWS_PER_APPEND);
-        Ok(starts.map(move |start| {
-            self.columns(&group_by, &measures, &grid, start..grid.cells.len().min(start + ROWS_PER_APPEND))
-        }))
+        let grid =
+            Grid::count(&measures, &conditions(table, layout), None, |measure| engine.tally_once(&group_by, measure))?;
+        Ok(CountedPart { part: self, groups: group_by.groups(&engine.facts)?, group_by, measures, grid })
+    }
+}
+
+impl CountedPart<'_> {
+    /// The start of each bucket that has some of `cells`, and how many.
+    fn runs(&self, cells: &[u64]) -> Vec<(Hour, usize)> {
+        let (mut runs, mut rest) = (Vec::new(), cells);
+        while let Some(first) = rest.first() {
+            let bucket = first / self.groups;
+            let rows = rest.partition_point(|&cell| cell < (bucket + 1) * self.groups);
+            runs.push((self.group_by.edges[bucket as usize], rows));
+            rest = &rest[rows..];
+        }
+        runs
     }
 
-    fn columns(
-        &self,
-        group_by: &GroupBy,
-        measures: &[&Measure],
-        grid: &Grid,
-        rows: std::ops::Range<usize>,
-    ) -> Result<Vec<ArrayRef>> {
-        let facts = &self.cube.engine.facts;
-        let (cells, groups) = (&grid.cells[rows.clone()], group_by.groups(facts)?);
-        let missing = self.table.missing.as_deref();
-        let constant = |text: Option<&str>| -> ArrayRef {
-            Arc::new(StringArray::from_iter(std::iter::repeat_n(text, cells.len())))
-        };
-        let mut counted = measures.iter().zip(&grid.columns);
-        let columns = self.table.columns.values().map(|column| match column {
-            TableColumn::GroupCode => Ok(constant(Some(self.group_code))),
-            TableColumn::GrainCode => Ok(constant(Some(self.grain_code))),
-            TableColumn::Measure(_) => {
-                let (measure, values) = counted.next().expect("every measure column was counted");
-                let values = values.values()[rows.clone()].iter().copied();
-                let Aggregate::Sum(amount) = measure.aggregate else {
-                    return Ok(Arc::new(Int64Array::from_iter_values(values)) as _);
-                };
-                let sums = Decimal128Array::from_iter_values(values.map(i128::from));
-                Ok(Arc::new(sums.with_precision_and_scale(38, self.cube.scales[amount] as i8)?) as _)
-            }
-            TableColumn::Dimension(name) if self.by.contains(name) => {
-                let field = self.cube.layout.dimensions[name];
-                let code = group_by.digit(facts, field);
-                let labels = cells.iter().map(|&cell| self.cube.label(field, code(cell)).or(missing));
-                Ok(Arc::new(StringArray::from_iter(labels)) as _)
-            }
-            TableColumn::Dimension(_) => Ok(constant(missing)),
-            TableColumn::Time(part) => {
-                let buckets = cells.chunk_by(|a, b| a / groups == b / groups);
-                let texts = buckets
-                    .map(|cells| {
-                        (time_part(*part, self.grain, group_by.edges[(cells[0] / groups) as usize]), cells.len())
-                    })
-                    .collect_vec();
-                let texts =
-                    texts.iter().flat_map(|(text, rows)| std::iter::repeat_n(text.as_deref().or(missing), *rows));
-                Ok(Arc::new(StringArray::from_iter(texts.collect_vec())) as _)
-            }
-        });
-        columns.collect()
+    fn bucket_number(&self, start: Hour) -> i64 {
+        stored::bucket_number(self.part.table, self.part.group, self.part.grain, start)
+    }
+
+    /// The columns of the table of buckets.
+    fn buckets(&self) -> Vec<ArrayRef> {
+        let (Part { table, group, grain, .. }, runs) = (self.part, self.runs(&self.grid.cells));
+        let mut columns: Vec<ArrayRef> = vec![
+            Arc::new(Int64Array::from_iter_values(runs.iter().map(|&(start, _)| self.bucket_number(start)))),
+            Arc::new(Int64Array::from_iter_values(runs.iter().map(|&(_, rows)| rows as i64))),
+        ];
+        for column in table.columns.values().filter(|column| stored::is_of_bucket(column)) {
+            let texts = runs.iter().map(|&(start, _)| match column {
+                TableColumn::Time(part) => {
+                    time_part(*part, table.grains[*grain], start).or_else(|| table.missing.clone())
+                }
+                TableColumn::GroupCode => table.groups.keys().nth(*group).cloned(),
+                _ => table.grains.keys().nth(*grain).cloned(),
+            });
+            columns.push(Arc::new(StringArray::from_iter(texts)));
+        }
+        columns
+    }
+
+    fn into_batches(self) -> impl Iterator<Item = Result<Vec<ArrayRef>>> {
+        let rows = self.grid.cells.len();
+        (0..rows).step_by(ROWS_PER_BATCH).map(move |start| self.counts(start..rows.min(start + ROWS_PER_BATCH)))
+    }
+
+    /// The columns of the table of counts.
+    fn counts(&self, rows: Range<usize>) -> Result<Vec<ArrayRef>> {
+        let (Part { cube, table, group, .. }, cells) = (self.part, &self.grid.cells[rows.clone()]);
+        let mut buckets = Vec::with_capacity(cells.len());
+        for (start, rows) in self.runs(cells) {
+            buckets.resize(buckets.len() + rows, self.bucket_number(start));
+        }
+        let mut columns: Vec<ArrayRef> = vec![Arc::new(Int64Array::from(buckets))];
+        for dimension in &table.groups[*group] {
+            let field = cube.layout.dimensions[dimension];
+            let code = self.group_by.digit(&cube.engine.facts, field);
+            let labels = cells.iter().map(|&cell| cube.label(field, code(cell)).or(table.missing.as_deref()));
+            columns.push(Arc::new(StringArray::from_iter(labels)));
+        }
+        columns.resize_with(1 + stored::width(table), || Arc::new(StringArray::new_null(cells.len())));
+        for (measure, values) in self.measures.iter().zip(&self.grid.columns) {
+            let values = values.values()[rows.clone()].iter().copied();
+            columns.push(match measure.aggregate {
+                Aggregate::Sum(amount) => {
+                    let sums = Decimal128Array::from_iter_values(values.map(i128::from));
+                    Arc::new(sums.with_precision_and_scale(38, cube.scales[amount] as i8)?)
+                }
+                _ => Arc::new(Int64Array::from_iter_values(values)),
+            });
+        }
+        Ok(columns)
     }
 }
 

@@ -5,7 +5,6 @@ use std::sync::{Arc, Mutex, mpsc};
 use std::{iter, panic, thread};
 
 use anyhow::{Context, Result};
-use duckdb::arrow::array::Array;
 use duckdb::{Connection, params};
 use itertools::Itertools;
 
@@ -13,11 +12,10 @@ use super::ledger::Load;
 use super::rejects::REJECTS;
 use super::{Run, table};
 use crate::source::{Batch, BatchBuilder, Input, Reading, Take, Tally};
-use crate::warehouse::sql::INTERNAL;
+use crate::warehouse::insert;
+use crate::warehouse::sql::{INTERNAL, identifier, ods_table};
 
 const BATCHES_IN_FLIGHT: usize = 4;
-/// The appender counts rows, not bytes, and would hold gigabytes of long texts.
-const FLUSH_BYTES: usize = 4 << 20;
 
 pub struct Job<'a> {
     pub input: &'a Input<'a>,
@@ -70,26 +68,17 @@ impl Job<'_> {
     }
 
     fn store(&self, db: &Connection, subject: &str, load: &Load, batches: impl Iterator<Item = Batch>) -> Result<()> {
-        let columns = table::columns(self.input.source);
-        let columns = columns.iter().map(|(name, _)| name.as_str()).collect_vec();
-        let mut rows = db.appender_with_columns_to_db(&load.source, &format!("ods_{subject}"), &columns)?;
+        let columns = table::columns(self.input.source).iter().map(|(name, _)| identifier(name)).join(", ");
         let mut rejects = db.appender_to_db(REJECTS, INTERNAL)?;
-        let mut held_bytes = 0;
-        for batch in batches {
+        let rows = batches.map(|batch| {
             for problem in batch.problems {
                 let outcome = if problem.rejects_row { "rejected" } else { "nulled" };
                 let (line, key, reason) = (problem.line, problem.key, problem.reason);
                 rejects.append_row(params![load.id, subject, load.source, load.origin, line, key, outcome, reason])?;
             }
-            let sizes = batch.rows.columns().iter().map(|column| column.to_data().get_slice_memory_size());
-            held_bytes += sizes.sum::<Result<usize, _>>()?;
-            rows.append_record_batch(batch.rows)?;
-            if held_bytes >= FLUSH_BYTES {
-                rows.flush()?;
-                held_bytes = 0;
-            }
-        }
-        rows.flush()?;
+            Ok(batch.rows.columns().to_vec())
+        });
+        insert(db, &format!("{} ({columns})", ods_table(subject, &load.source)), rows)?;
         Ok(rejects.flush()?)
     }
 }

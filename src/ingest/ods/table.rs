@@ -5,6 +5,7 @@ use chrono_tz::Tz;
 use duckdb::Connection;
 use itertools::Itertools;
 
+use crate::cube::Layout;
 use crate::model::{ColumnType, Source, Subject};
 use crate::source::{DECIMAL_DIGITS, DECIMAL_PLACES};
 use crate::warehouse::sql::{self, identifier, literal, utc_offset_column};
@@ -61,23 +62,37 @@ pub fn create_all(db: &Connection, subject: &Subject) -> Result<()> {
     for (name, source) in &subject.sources {
         let table = sql::ods_table(&subject.name, name);
         let columns = columns(source);
-        let listed = columns.iter().map(|(name, kind)| format!("{} {kind}", identifier(name))).join(", ");
-        db.execute_batch(&format!("CREATE TABLE IF NOT EXISTS {table} ({listed})"))?;
+        let declare = |(name, kind): &(String, String)| {
+            let method = compression(subject, name).filter(|_| kind == "VARCHAR");
+            let using = method.map(|method| format!(" USING COMPRESSION {method}")).unwrap_or_default();
+            format!("{} {kind}{using}", identifier(name))
+        };
+        db.execute_batch(&format!("CREATE TABLE IF NOT EXISTS {table} ({})", columns.iter().map(declare).join(", ")))?;
         rename_undeclared(db, &table, source)?;
         let stored = sql::describe(db, &table)?;
         for (name, kind) in columns {
             let column = identifier(&name);
             let change = match stored.iter().find(|(stored, _)| stored.eq_ignore_ascii_case(&name)) {
-                None => format!("ADD COLUMN {column} {kind}"),
-                Some((_, stored)) if *stored != kind => {
-                    format!("ALTER {column} TYPE {kind} USING TRY_CAST({column} AS {kind})")
-                }
+                None => format!("ALTER TABLE {table} ADD COLUMN {column} {kind}"),
+                // ALTER would keep a compression that is only for text.
+                Some((_, stored)) if *stored != kind => format!(
+                    "CREATE OR REPLACE TABLE {table} AS SELECT * REPLACE (TRY_CAST({column} AS {kind}) AS {column}) FROM {table}"
+                ),
                 Some(_) => continue,
             };
-            db.execute_batch(&format!("ALTER TABLE {table} {change}"))?;
+            db.execute_batch(&change)?;
         }
     }
     Ok(())
+}
+
+/// DuckDB tries every method on each row group of a text column, which takes longer than compressing it. So a column
+/// that has the name of a cube's dimension or id is taken to have few values or many. A wrong guess costs only space.
+fn compression(subject: &Subject, column: &str) -> Option<&'static str> {
+    subject.cubes.keys().find_map(|cube| {
+        let layout = Layout::new(subject, cube);
+        Some(if layout.is_shown(layout.text_column(column)?) { "dictionary" } else { "fsst" })
+    })
 }
 
 /// A column that is no longer filled gets another name until it is declared again. SQL that still reads it would sum nulls.

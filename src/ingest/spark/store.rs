@@ -6,11 +6,11 @@ use itertools::Itertools;
 
 use super::output::{ATTRIBUTES, DAYS, ENTRIES, Output, table_part};
 use super::recipe::Build;
-use crate::calendar::{Grain, Hour, Period, Span};
+use crate::calendar::{Grain, Hour};
 use crate::cube::{Coded, Layout};
 use crate::engine::Aggregate;
 use crate::ingest::cube::wide;
-use crate::model::{TableColumn, WideTable};
+use crate::model::{TableColumn, TimePart, WideTable};
 use crate::warehouse::catalog::Precomputed;
 use crate::warehouse::sql::{count, identifier, literal};
 
@@ -22,7 +22,14 @@ pub fn create(db: &Connection, build: &Build, precomputed: &Precomputed) -> Resu
         layout.entries_table()
     ))?;
     layout.create_dictionaries(db)?;
-    wide::create(db, &build.subject, layout, &precomputed.scales)
+    for (name, table) in wide::tables_of(&build.subject, &layout.cube) {
+        let declare = |(column, holds): (&String, _)| {
+            format!("{} {}", identifier(column), wide::sql_type(holds, layout, &precomputed.scales))
+        };
+        let columns = table.columns.iter().map(declare).join(", ");
+        db.execute_batch(&format!("CREATE TABLE {} ({columns})", identifier(name)))?;
+    }
+    Ok(())
 }
 
 pub fn replace(
@@ -100,9 +107,12 @@ fn extend_dictionary(db: &Connection, layout: &Layout, column: usize, values: &s
 
 fn replace_wide_rows(db: &Connection, name: &str, table: &WideTable, rows: &str, since: Option<Hour>) -> Result<()> {
     if let Some(since) = since {
-        let end = "9998".parse::<Period>()?.span().end;
+        let column = |holds| identifier(table.column_of(&holds).unwrap_or_default());
+        let (grain_code, label) = (column(TableColumn::GrainCode), column(TableColumn::Time(TimePart::Label)));
         for (code, &grain) in &table.grains {
-            wide::delete(db, name, table, code, grain, &[Span { start: grain.bucket(since).start, end }])?;
+            let first = wide::time_part(TimePart::Label, grain, grain.bucket(since).start).unwrap_or_default();
+            let outdated = format!("{grain_code} = {} AND {label} >= {}", literal(code), literal(&first));
+            db.execute_batch(&format!("DELETE FROM {} WHERE {outdated}", identifier(name)))?;
         }
     }
     name_buckets(db, table, rows)?;
