@@ -15,8 +15,10 @@ class Measurement:
     rows: int
     history: Cost
     new_day: Cost
+    seconds_until_served: float
     seconds_to_ready: float
     warehouse_bytes: int
+    index_bytes: int
     digests: dict[str, str]
     duckdb: wide_tables.Build
 
@@ -41,13 +43,16 @@ def _measure(plan: Plan, dataset: Dataset) -> Measurement:
     for file in sources.rglob("*.csv"):
         file.read_bytes()  # Into the page cache, so that whoever runs first does not pay for the disk.
     product.discard_warehouse(dataset)
-    history, new_day = product.ingest(plan, dataset)
+    ingests = product.ingest(plan, dataset)
+    assert ingests is not None
     with product.serve(plan, dataset) as server:
         seconds_to_ready = server.seconds_to_ready
     with step(f"{dataset}: DuckDB builds the wide tables"):
         build = wide_tables.Build(**plan.from_peers(dataset, "wide tables", lambda: asdict(wide_tables.build(sources))))
     size, digests = dataset.warehouse.stat().st_size, wide_tables.digests(dataset.warehouse)
-    return Measurement(dataset.rows, history, new_day, seconds_to_ready, size, digests, build)
+    index = sum(file.stat().st_size for file in dataset.warehouse.parent.glob("*.index.*"))
+    costs = ingests.history, ingests.new_day, ingests.seconds_until_served
+    return Measurement(dataset.rows, *costs, seconds_to_ready, size, index, digests, build)
 
 
 def _targets(small: Measurement, large: Measurement) -> list[Target]:
@@ -57,10 +62,11 @@ def _targets(small: Measurement, large: Measurement) -> list[Target]:
 
     peak = large.history.peak_bytes
     targets = [
-        against_duckdb("CSV files to published wide tables", large.history.seconds, 3),
+        against_duckdb("CSV files to published wide tables and index", large.history.seconds, 3),
         Target("peak memory of that ingest", "4 GiB or less", mebibytes(peak), peak <= 4 * GIB),
         against_duckdb("adding one day", large.new_day.seconds, 10),
-        against_duckdb("start to ready", large.seconds_to_ready, 50),
+        against_duckdb("one more day, until it is served", large.seconds_until_served, 13),
+        against_duckdb("start to ready, with an index", large.seconds_to_ready, 300),
     ]
     if small.rows < large.rows:
         targets += [
@@ -71,15 +77,17 @@ def _targets(small: Measurement, large: Measurement) -> list[Target]:
 
 
 def _table(measured: list[Measurement]) -> Table:
-    header = ["rows", "ingest", "peak memory", "one more day", "start to ready", "warehouse"]
+    header = ["rows", "ingest", "peak memory", "one more day", "until served", "start", "warehouse", "index"]
     rows = [
         [
             f"{it.rows:,}",
             duration(it.history.seconds),
             mebibytes(it.history.peak_bytes),
             duration(it.new_day.seconds),
+            duration(it.seconds_until_served),
             duration(it.seconds_to_ready),
             mebibytes(it.warehouse_bytes),
+            mebibytes(it.index_bytes),
             duration(it.duckdb.load_seconds),
             duration(it.duckdb.count_seconds),
         ]

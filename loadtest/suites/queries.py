@@ -40,6 +40,8 @@ def _measure(plan: Plan, dataset: Dataset, disagreements: list[str]) -> Series:
             for question in Random(f"{plan.seed} {turn}").sample(questions, len(questions)):
                 replies[question].append(client.get(requests[question][turn].target(), cached=False))
         memory = bytes_when_ready, server.resident_bytes(), server.peak_bytes()
+        again = (client.get(request.target(), cached=False) for own in requests.values() for request in own)
+        slowest_warm = max(reply.seconds for reply in again)
 
     timings = []
     with step(f"{dataset}: the peers answer {len(questions)} questions"), closing(Peers(plan, dataset)) as peers:
@@ -47,7 +49,7 @@ def _measure(plan: Plan, dataset: Dataset, disagreements: list[str]) -> Series:
             race = _race(plan, dataset, peers, question, requests[question])
             disagreements += (f"{dataset}: {it}" for it in _check(requests[question], replies[question], race))
             timings.append(_timing(dataset, question, replies[question], race))
-    return Series(dataset.shape, dataset.rows, first_request.seconds, *memory, timings)
+    return Series(dataset.shape, dataset.rows, first_request.seconds, slowest_warm, *memory, timings)
 
 
 def _has_duckdb_target(dataset: Dataset, question: Question) -> bool:

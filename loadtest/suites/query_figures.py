@@ -5,12 +5,12 @@ from dataclasses import dataclass
 from itertools import product
 from statistics import geometric_mean
 
-from loadtest.findings import Table, Target, at_least, duration, growth, mebibytes, times
+from loadtest.findings import Table, Target, at_least, at_most, duration, growth, mebibytes, times
 from loadtest.plan import TYPICAL
 from loadtest.questions import FILTERS, NO_FILTER, RANGE_DAYS
 
 HEAVY_SECONDS = 0.01
-LEAST_LEAD = 5
+LEAST_LEAD = 6
 WORST_SHOWN = 15
 COMPARISON = ("questions", "Tallycube", "best peer", "faster by", "at least")
 
@@ -46,10 +46,16 @@ class Series:
     shape: str
     rows: int
     first_request_seconds: float
+    slowest_warm_seconds: float
+    """When all requests are sent once more."""
     bytes_when_ready: int
     bytes_after: int
     peak_bytes: int
     timings: list[Timing]
+
+    @property
+    def slowest_seconds(self) -> float:
+        return max(self.first_request_seconds, *(max(it.each_tallycube) for it in self.timings))
 
 
 def targets(measured: list[Series]) -> list[Target]:
@@ -66,7 +72,11 @@ def targets(measured: list[Series]) -> list[Target]:
     fullest = max(largest, key=lambda series: series.bytes_after)
     per_row = fullest.bytes_after / fullest.rows
     memory = f"{per_row:.0f} bytes per row ({fullest.shape})"
-    found.append(Target("server memory after all questions", "100 bytes per row or less", memory, per_row <= 100))
+    found.append(Target("server memory after all questions", "80 bytes per row or less", memory, per_row <= 80))
+    coldest = max(largest, key=lambda series: series.slowest_seconds / series.slowest_warm_seconds)
+    cold, warm = coldest.slowest_seconds, coldest.slowest_warm_seconds
+    detail = f"{duration(cold)} against {duration(warm)}, {coldest.shape}"
+    found.append(at_most("the slowest request after a start, against that of a warm server", cold / warm, 2, detail))
     return found + (list(_growth(typical[0], typical[-1])) if len(typical) > 1 else [])
 
 
@@ -98,8 +108,8 @@ def _largest(measured: list[Series]) -> list[Series]:
 def _leads(data: str, timings: list[Timing]) -> Iterator[Target]:
     heavy = [it for it in timings if it.is_heavy]
     for filters, target, alike in (
-        ("without filters", 50, [it.lead for it in heavy if it.width == NO_FILTER]),
-        ("with filters", 15, [it.lead for it in heavy if it.width != NO_FILTER]),
+        ("without filters", 75, [it.lead for it in heavy if it.width == NO_FILTER]),
+        ("with filters", 25, [it.lead for it in heavy if it.width != NO_FILTER]),
     ):
         if alike:
             what = f"{data}, best peer 10 ms or more, {filters}: faster in the geometric mean"
@@ -143,13 +153,14 @@ def _worst(largest: list[Series], size: str) -> Table:
 
 
 def _after_start(measured: list[Series]) -> Table:
-    header = ["shape", "rows", "first request", "slowest later request", "memory when ready", "afterwards", "peak"]
+    header = ["shape", "rows", "first request", "slowest", "slowest when warm", "memory when ready", "afterwards", "peak"]
     rows = [
         [
             series.shape,
             f"{series.rows:,}",
             duration(series.first_request_seconds),
-            duration(max(max(it.each_tallycube) for it in series.timings)),
+            duration(series.slowest_seconds),
+            duration(series.slowest_warm_seconds),
             *map(mebibytes, (series.bytes_when_ready, series.bytes_after, series.peak_bytes)),
         ]
         for series in measured

@@ -1,3 +1,4 @@
+use bytemuck::{Pod, Zeroable};
 use chrono::{DateTime, Datelike, FixedOffset, Months, NaiveDate, NaiveDateTime, NaiveTime, Offset, TimeZone};
 use chrono_tz::Tz;
 use serde::{Deserialize, Serialize};
@@ -7,7 +8,8 @@ use super::Interval;
 pub const MICROS_PER_HOUR: i64 = 3_600_000_000;
 
 /// The start of a wall-clock hour, counted from 1970-01-01 00:00.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, Pod, Zeroable)]
+#[repr(transparent)]
 pub struct Hour(pub i32);
 
 impl Hour {

@@ -4,7 +4,7 @@ use indexmap::{IndexMap, IndexSet};
 
 use crate::engine::{self, CubeKey, Field};
 use crate::model::{Aggregate, DimensionType, Subject};
-use crate::warehouse::sql::{INTERNAL, identifier};
+use crate::warehouse::sql::{INTERNAL, count, identifier};
 
 /// Sums are exact to this many decimal places.
 pub const MOST_DECIMALS: u8 = 6;
@@ -124,6 +124,20 @@ impl Layout {
         let columns = "code UINTEGER USING COMPRESSION bitpacking, value TEXT USING COMPRESSION fsst";
         let create = |column| format!("CREATE TABLE {} ({columns});", self.dictionary_table(column));
         Ok(db.execute_batch(&self.text_columns().map(create).collect::<String>())?)
+    }
+
+    /// For each column, the number of its codes.
+    pub fn cardinalities(&self, db: &Connection) -> Result<Vec<u32>> {
+        let cardinality = |(column, coded): (usize, &Coded)| match coded {
+            Coded::Text(_) => Ok(count(db, &self.dictionary_table(column))? as u32 + 1),
+            Coded::Condition(_) => Ok(2),
+            Coded::HourOfDay => Ok(24),
+        };
+        self.columns.iter().enumerate().map(cardinality).collect()
+    }
+
+    pub fn hour_of_day(&self) -> Option<usize> {
+        self.columns.get_index_of(&Coded::HourOfDay)
     }
 
     pub fn stored_columns(&self) -> impl Iterator<Item = (usize, &Coded)> {

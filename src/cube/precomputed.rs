@@ -9,13 +9,13 @@ use duckdb::arrow::array::{AsArray, StructArray};
 use duckdb::arrow::datatypes::Int64Type;
 use itertools::{Itertools, izip};
 
-use super::load::dictionary;
-use super::{Coded, Labels, Layout, LoadedCube};
+use super::labels::Texts;
+use super::{Labels, Layout, LoadedCube};
 use crate::calendar::Hour;
-use crate::engine::{Aggregate, Codes, Column, CubeBuilder, CubeKey, Engine, Facts, Measure, RangeCube, Timeline};
+use crate::engine::{Aggregate, CubeBuilder, CubeKey, Engine, Facts, Measure, RangeCube, Timeline};
 use crate::model::Cube;
 use crate::warehouse::catalog::{NamedCube, Precomputed};
-use crate::warehouse::sql::{INTERNAL, count, identifier, in_parallel, stream, stream_text};
+use crate::warehouse::sql::{INTERNAL, identifier, in_parallel, stream, stream_text};
 
 /// A range cube is read into a table with a cell for each combination of values.
 const MOST_GROUPS: u64 = 1 << 28;
@@ -44,16 +44,8 @@ impl Layout {
 
     /// Columns without rows, which tell how many values each dimension has.
     pub fn empty_facts(&self, db: &Connection, precomputed: &Precomputed) -> Result<Facts> {
-        let column = |(column, coded): (usize, &Coded)| {
-            let cardinality = match coded {
-                Coded::Text(_) => count(db, &self.dictionary_table(column))? as u32 + 1,
-                Coded::Condition(_) => 2,
-                Coded::HourOfDay => 24,
-            };
-            Ok(Column::new(Codes::narrowest(&[]), cardinality))
-        };
-        let columns = self.columns.iter().enumerate().map(column).collect::<Result<_>>()?;
-        let facts = Facts { timeline: Timeline::new(&[]), columns, amounts: Vec::new() };
+        let (cardinalities, hour_of_day) = (self.cardinalities(db)?, self.hour_of_day());
+        let facts = Facts { timeline: Timeline::empty(), cardinalities, hour_of_day, clustered_by: None, source: None };
         for (_, cube) in precomputed.cubes() {
             ensure!(
                 self.key(cube).groups(&facts) <= MOST_GROUPS,
@@ -68,8 +60,9 @@ impl Layout {
 impl LoadedCube {
     pub fn load_precomputed(db: &Connection, cube: &Cube, layout: Layout, stored: &Precomputed) -> Result<LoadedCube> {
         let facts = layout.empty_facts(db, stored)?;
-        let cubes =
-            in_parallel(db, stored.cubes(), |db, (number, cube)| range_cube(db, &layout, &facts, number, cube))?;
+        let cubes = in_parallel(db, stored.cubes(), |db, (number, cube)| {
+            Ok((layout.key(cube), range_cube(db, &layout, &facts, number, cube)?))
+        })?;
         let engine = Arc::new(Engine::of_cubes(facts, cubes));
         Ok(LoadedCube { labels: labels(db, cube, &layout)?, layout, engine, scales: stored.scales.clone() })
     }
@@ -83,7 +76,7 @@ fn range_cube(db: &Connection, layout: &Layout, facts: &Facts, number: usize, cu
         "SELECT is_hour::BIGINT, start::BIGINT, {group}, previous_day::BIGINT, weight FROM {} WHERE cube = {number}",
         layout.entries_table()
     );
-    let (groups, mut builder) = (key.groups(facts) as i64, CubeBuilder::new(key, facts));
+    let (groups, mut builder) = (key.groups(facts) as i64, CubeBuilder::new(&key, facts));
     stream(db, &query, |batch: &StructArray| {
         let columns = batch.columns().iter().filter_map(|column| column.as_primitive_opt::<Int64Type>());
         let [are_hours, starts, codes, previous_days, weights] = columns.collect_array().context("damaged entries")?;
@@ -104,7 +97,8 @@ fn range_cube(db: &Connection, layout: &Layout, facts: &Facts, number: usize, cu
 
 fn labels(db: &Connection, cube: &Cube, layout: &Layout) -> Result<Labels> {
     let shown = layout.text_columns().filter(|&column| layout.is_shown(column));
-    let dictionaries = shown.map(|column| Ok((column, dictionary(db, &layout.dictionary_table(column))?)));
+    let dictionaries =
+        shown.map(|column| Ok((column, Texts::from_table(db, &layout.dictionary_table(column))?.into_dictionary()?)));
     let (dictionaries, mut attributes) = (dictionaries.collect::<Result<HashMap<_, _>>>()?, HashMap::new());
     for (name, dimension) in &cube.dimensions {
         let Some(owners) = dictionaries.get(&layout.dimensions[name].column()) else { continue };

@@ -1,6 +1,6 @@
 use std::ops::Range;
 
-use rayon::prelude::*;
+use super::index::{Section, SectionReader, SectionWriter};
 
 /// A column of small integers, in the narrowest width that holds them.
 #[derive(Clone, Debug)]
@@ -84,30 +84,45 @@ impl Codes {
         each_width!(self, values => size_of_val(values.as_slice()))
     }
 
-    /// The codes of `rows`, in that order.
-    pub fn gather(&self, rows: &[u32]) -> Codes {
-        self.gather_on(rows, false)
+    /// The first of `rows`, whose codes must be in order, with a code of `least` or more. Their end if there is none.
+    pub(super) fn first_at_least(&self, rows: Range<usize>, least: u32) -> usize {
+        rows.start + each_width!(self, values => values[rows].partition_point(|code| code.index() < least as usize))
     }
 
-    /// Must not be called where another of the pool's threads may wait for its result.
-    pub(super) fn gather_on(&self, rows: &[u32], all_threads: bool) -> Codes {
-        fn gather<T: Code>(values: &[T], rows: &[u32], all_threads: bool) -> Vec<T> {
-            let value = |&row: &u32| values[row as usize];
-            if all_threads {
-                rows.par_iter().with_min_len(1 << 16).map(value).collect()
-            } else {
-                rows.iter().map(value).collect()
-            }
-        }
+    /// Puts these runs of rows one after the other.
+    pub fn rearranged(&self, runs: &[Range<usize>]) -> Codes {
         match self {
-            Codes::U8(values) => Codes::U8(gather(values, rows, all_threads)),
-            Codes::U16(values) => Codes::U16(gather(values, rows, all_threads)),
-            Codes::U32(values) => Codes::U32(gather(values, rows, all_threads)),
+            Codes::U8(values) => Codes::U8(rearranged(values, runs)),
+            Codes::U16(values) => Codes::U16(rearranged(values, runs)),
+            Codes::U32(values) => Codes::U32(rearranged(values, runs)),
         }
     }
 }
 
-/// The codes that a filter lets through, as runs of neighbours, which vector instructions test quickly.
+pub fn rearranged<T: Copy>(values: &[T], runs: &[Range<usize>]) -> Vec<T> {
+    runs.iter().map(|run| &values[run.clone()]).collect::<Vec<_>>().concat()
+}
+
+impl Section for Codes {
+    fn write<'a>(&'a self, out: &mut SectionWriter<'a>) {
+        out.value::<u8>(match self {
+            Codes::U8(_) => &8,
+            Codes::U16(_) => &16,
+            Codes::U32(_) => &32,
+        });
+        each_width!(self, values => out.slice(values));
+    }
+
+    fn read(stored: &mut SectionReader) -> Option<Codes> {
+        match stored.value::<u8>()? {
+            8 => stored.vec().map(Codes::U8),
+            16 => stored.vec().map(Codes::U16),
+            _ => stored.vec().map(Codes::U32),
+        }
+    }
+}
+
+/// The codes that a filter lets through, as runs of neighbours.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub struct CodeSet(Vec<Range<u32>>);
 

@@ -3,6 +3,7 @@ use std::time::Instant;
 
 use duckdb::arrow::array::Int64Array;
 
+use super::derived::Values;
 use super::{CodeSet, Facts, Kernel};
 use crate::calendar::{Hour, Span};
 
@@ -20,9 +21,18 @@ impl Field {
         column
     }
 
+    /// The planes that it is read or computed from.
+    pub(super) fn values(self, facts: &Facts) -> Values {
+        match self {
+            Field::Column(column) if facts.hour_of_day == Some(column) => Values::Slot,
+            Field::Column(column) => Values::Column(column),
+            Field::IsNew(id) => Values::FirstSlot(id),
+        }
+    }
+
     pub fn cardinality(self, facts: &Facts) -> u32 {
         match self {
-            Field::Column(column) => facts.columns[column].cardinality,
+            Field::Column(column) => facts.cardinalities[column],
             Field::IsNew(_) => 2,
         }
     }
@@ -49,7 +59,7 @@ pub enum Aggregate {
 }
 
 impl Aggregate {
-    pub(super) fn id(self) -> Option<usize> {
+    pub fn id(self) -> Option<usize> {
         match self {
             Aggregate::Distinct(id) | Aggregate::Repeating { id, .. } => Some(id),
             Aggregate::Count | Aggregate::Sum(_) => None,
@@ -99,10 +109,19 @@ impl GroupBy {
         self.edges.windows(2).map(|edges| Span { start: edges[0], end: edges[1] })
     }
 
+    /// The first slot of each bucket, and the end of the last.
+    pub(super) fn slot_edges(&self, facts: &Facts) -> Vec<u32> {
+        self.edges.iter().map(|&edge| facts.timeline.slot_from(edge)).collect()
+    }
+
     /// The number of cells in each bucket. A cell is `bucket * groups + group`, and a group has one digit per field.
     pub fn groups(&self, facts: &Facts) -> Result<u64, Stopped> {
         let groups = self.by.iter().try_fold(1u64, |groups, field| groups.checked_mul(field.cardinality(facts).into()));
         groups.filter(|groups| groups.checked_mul(self.edges.len() as u64).is_some()).ok_or(Stopped::TooManyGroups)
+    }
+
+    pub(super) fn cells(&self, facts: &Facts) -> Result<u64, Stopped> {
+        Ok(self.groups(facts)? * self.buckets() as u64)
     }
 
     /// Gives the code that a cell has for `field`, which is one of `by`.
@@ -167,6 +186,8 @@ pub enum Stopped {
     TooManyGroups,
     #[error("the precomputed cubes cannot answer this exactly")]
     NotPrecomputed(Lack),
+    #[error("{0}")]
+    Unreadable(String),
 }
 
 /// Why no range cube answers a question.

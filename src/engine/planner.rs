@@ -1,31 +1,43 @@
-//! The planner: precomputed rows where they fit, and otherwise the cheaper of two scans.
+//! The planner: precomputed rows where they fit, and otherwise the cheapest scan.
 
 use std::sync::Arc;
 
-use super::derived::MOST_CELLS;
+use super::derived::{MOST_CELLS, Values};
+use super::kernels::{Aggregator, Distinct, Repeating, Sum, masks, partitions, table};
 use super::range_cube::RangeCube;
-use super::scan::CHUNK;
-use super::{CubeKey, Engine, Field, GroupBy, Lack, Measure, Stopped, Tally, sorted, stamps, sums};
+use super::scan::{Locator, Scan};
+use super::{Aggregate, CubeKey, Engine, Field, GroupBy, Lack, Measure, Stopped, Tally};
 
-// Rough costs in nanoseconds. They only choose between kernels that give the same answer.
+// Rough costs in nanoseconds of one core. They only choose between kernels that give the same answer.
 const READ_ENTRY: f64 = 1.5;
-const FILTER_ROW: f64 = 0.15;
-const COUNT_ROW: f64 = 0.8;
-const SORT_ROW: f64 = 14.0;
-const CLEAR_CELL: f64 = 2.0;
-/// These two are a fraction of the real cost, since later questions gain from the work too.
-const ORDER_ROW: f64 = 1.0;
-const REORDER_ROW: f64 = 0.1;
+const SELECT_CHUNK: f64 = 250.0;
+const MASK_CHUNK: f64 = 22.0;
+const LOCATE_CHUNK: f64 = 150.0;
+const TABLE_ROW: f64 = 0.45;
+const TABLE_CELL: f64 = 4.0;
+const PARTITION_ROW: f64 = 4.0;
+const PARTITIONS: f64 = 40_000.0;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Kernel {
     /// Reads a range cube.
     Rollup,
-    /// Scans into a table of cells: in visitor order for distinct counts, in time order for counts and sums.
-    Table,
-    /// Scans in time order, and sorts what it selects.
+    /// Counts the bits of a mask for each group.
+    Masks,
+    /// Sends each row through a table of all cells.
     #[default]
-    Sort,
+    Table,
+    /// Shares the rows out by their cells first.
+    Partitions,
+}
+
+/// A question, bound to the columns of the order in which it is counted.
+struct Bound<'a> {
+    group_by: &'a GroupBy,
+    measure: &'a Measure,
+    scan: Scan,
+    locator: Locator,
+    cells: u64,
 }
 
 impl Engine {
@@ -37,83 +49,106 @@ impl Engine {
         forced: Option<Kernel>,
     ) -> Result<Tally, Stopped> {
         group_by.deadline.check()?;
-        if !self.has_rows {
+        if self.facts.source.is_none() {
             let key = CubeKey::fitting(group_by, measure, true).map_err(Stopped::NotPrecomputed)?;
-            let cube = self.range_cube(&key).ok_or(Stopped::NotPrecomputed(Lack::Set(key.set)))?;
-            return self.read(&cube, group_by, measure);
+            let cube = self.range_cube(&key)?.ok_or_else(|| Stopped::NotPrecomputed(Lack::Set(key.set.clone())))?;
+            return self.read(&cube, &key, group_by);
         }
         if let Some(tally) = forced.map(|kernel| self.tally_by(group_by, measure, kernel)).transpose()?.flatten() {
             return Ok(tally);
         }
-        let (kernel, cost) = self.cheapest_scan(group_by, measure)?;
-        let key = CubeKey::fitting(group_by, measure, false).ok();
+        let Ok(key) = CubeKey::fitting(group_by, measure, false) else { return self.tally_once(group_by, measure) };
+        let cube = self.range_cube(&key)?;
         // A cube holds every value of a filtered field, so a scan for one of them can be cheaper.
-        let is_all_wanted = key.as_ref().is_some_and(|key| key.set == group_by.by);
-        if let Some(cube) = key.as_ref().and_then(|key| self.range_cube(key)) {
-            if is_all_wanted || cube.reading(group_by).entries() as f64 * READ_ENTRY < cost {
-                return self.read(&cube, group_by, measure);
+        let is_all_wanted = key.set == group_by.by;
+        if let Some(cube) = cube.as_ref().filter(|_| is_all_wanted) {
+            return self.read(cube, &key, group_by);
+        }
+        let bound = Bound::new(self, group_by, measure)?;
+        let (kernel, cost) = bound.cheapest();
+        if let Some(cube) = cube {
+            if cube.reading(group_by).entries() as f64 * READ_ENTRY < cost {
+                return self.read(&cube, &key, group_by);
             }
-        } else if let Some(key) = key.filter(|key| is_all_wanted || key.set.len() == 1) {
+        } else if is_all_wanted || key.set.len() == 1 {
             self.want(key, cost as u64);
         }
-        self.scan(group_by, measure, kernel)
+        bound.count(self, kernel)
     }
 
-    /// For a question that is asked once. It builds no range cube and no order, which would double the memory.
+    /// For a question that is asked once, and so is worth no range cube.
     pub fn tally_once(&self, group_by: &GroupBy, measure: &Measure) -> Result<Tally, Stopped> {
-        let kernel =
-            if measure.aggregate.id().is_some() { Kernel::Sort } else { self.cheapest_scan(group_by, measure)?.0 };
-        self.scan(group_by, measure, kernel)
+        let bound = Bound::new(self, group_by, measure)?;
+        bound.count(self, bound.cheapest().0)
     }
 
     fn tally_by(&self, group_by: &GroupBy, measure: &Measure, kernel: Kernel) -> Result<Option<Tally>, Stopped> {
         if kernel != Kernel::Rollup {
-            let fits = kernel == Kernel::Sort || self.cells(group_by)? <= MOST_CELLS;
-            return fits.then(|| self.scan(group_by, measure, kernel)).transpose();
+            let bound = Bound::new(self, group_by, measure)?;
+            return bound.fits(kernel).then(|| bound.count(self, kernel)).transpose();
         }
         let key = CubeKey::fitting(group_by, measure, false).ok().filter(|key| key.groups(&self.facts) <= MOST_CELLS);
-        key.map(|key| self.read(&RangeCube::build(self, &key), group_by, measure)).transpose()
+        key.map(|key| self.read(&RangeCube::build(self, &key)?, &key, group_by)).transpose()
     }
 
-    fn read(&self, cube: &RangeCube, group_by: &GroupBy, measure: &Measure) -> Result<Tally, Stopped> {
-        Ok(finish(cube.tally(&self.facts, group_by)?, group_by, measure, Kernel::Rollup))
+    fn read(&self, cube: &RangeCube, key: &CubeKey, group_by: &GroupBy) -> Result<Tally, Stopped> {
+        Ok(finish(cube.tally(key, &self.facts, group_by)?, group_by, &key.measure, Kernel::Rollup))
+    }
+}
+
+impl<'a> Bound<'a> {
+    fn new(engine: &Engine, group_by: &'a GroupBy, measure: &'a Measure) -> Result<Bound<'a>, Stopped> {
+        let (order, cells) = (measure.aggregate.id(), group_by.cells(&engine.facts)?);
+        let scan = Scan::new(engine, group_by, &measure.conditions, order)?;
+        Ok(Bound { group_by, measure, scan, locator: Locator::new(engine, group_by, order)?, cells })
     }
 
-    fn scan(&self, group_by: &GroupBy, measure: &Measure, kernel: Kernel) -> Result<Tally, Stopped> {
-        let tally = match (kernel, measure.aggregate.id()) {
-            (Kernel::Table, Some(id)) => stamps::tally(self, group_by, measure, id),
-            (Kernel::Table, None) => sums::tally(self, group_by, measure),
-            _ => sorted::tally(self, group_by, measure),
+    fn fits(&self, kernel: Kernel) -> bool {
+        let only_counts = matches!(self.measure.aggregate, Aggregate::Count | Aggregate::Distinct(_));
+        match kernel {
+            Kernel::Masks => only_counts && self.group_by.buckets() == 1 && self.cells <= masks::MOST_GROUPS,
+            Kernel::Table => self.cells <= MOST_CELLS,
+            Kernel::Partitions => true,
+            Kernel::Rollup => false,
+        }
+    }
+
+    fn cheapest(&self) -> (Kernel, f64) {
+        let (chunks, cells) = (self.scan.chunk_count() as f64, self.cells as f64);
+        let by_masks = chunks * cells * MASK_CHUNK;
+        let needs_no_estimate = self.fits(Kernel::Masks) && by_masks <= chunks * LOCATE_CHUNK;
+        let rows = if needs_no_estimate { 0.0 } else { self.scan.estimate_rows() };
+        let costs = [
+            (Kernel::Masks, by_masks),
+            (Kernel::Table, chunks * LOCATE_CHUNK + rows * TABLE_ROW + cells * TABLE_CELL),
+            (Kernel::Partitions, chunks * LOCATE_CHUNK + rows * PARTITION_ROW + PARTITIONS),
+        ];
+        let fitting = costs.into_iter().filter(|&(kernel, _)| self.fits(kernel));
+        let (kernel, cost) = fitting.min_by(|a, b| a.1.total_cmp(&b.1)).expect("partitions always fit");
+        (kernel, cost + chunks * SELECT_CHUNK)
+    }
+
+    fn count(&self, engine: &Engine, kernel: Kernel) -> Result<Tally, Stopped> {
+        let tally = match self.measure.aggregate {
+            Aggregate::Count | Aggregate::Distinct(_) if kernel == Kernel::Masks => {
+                masks::tally(&self.scan, &self.locator)?
+            }
+            Aggregate::Count | Aggregate::Distinct(_) => self.aggregate(&Distinct, kernel)?,
+            Aggregate::Sum(amount) => self.aggregate(&Sum(engine.amounts(amount)?), kernel)?,
+            Aggregate::Repeating { id, of } => {
+                let repeating = Repeating(engine.planes(Values::Column(of), Some(id))?);
+                // The kernels' total is that of all ids.
+                Tally { total: None, ..self.aggregate(&repeating, kernel)? }
+            }
         };
-        Ok(finish(tally?, group_by, measure, kernel))
+        Ok(finish(tally, self.group_by, self.measure, kernel))
     }
 
-    fn cheapest_scan(&self, group_by: &GroupBy, measure: &Measure) -> Result<(Kernel, f64), Stopped> {
-        let (timeline, cells) = (&self.facts.timeline, self.cells(group_by)?);
-        let slots = timeline.slot_from(group_by.edges[0])..timeline.slot_from(group_by.edges[group_by.buckets()]);
-        let rows = timeline.rows_of(slots.clone()).len() as f64;
-        let selectivity = group_by.filters.iter().map(|filter| match filter.field {
-            Field::Column(column) => self.facts.columns[column].selectivity(&filter.allowed),
-            Field::IsNew(_) => 0.5,
-        });
-        let selected = rows * selectivity.product::<f64>();
-        let by_sort = rows * FILTER_ROW + selected * SORT_ROW;
-        let filtered = group_by.filters.iter().map(|filter| &filter.field);
-        let read = filtered.chain(&group_by.by).chain(&measure.conditions);
-        let unordered = measure.aggregate.id().map_or(0, |id| read.filter(|&&it| !self.has_in_order(it, id)).count());
-        let reordering = (unordered * timeline.rows()) as f64 * REORDER_ROW;
-        let reading = match measure.aggregate.id().map(|id| self.order_if_built(id)) {
-            None => rows * FILTER_ROW,
-            Some(Some(order)) => (order.live_chunks(slots).count() * CHUNK) as f64 * FILTER_ROW,
-            Some(None) => timeline.rows() as f64 * ORDER_ROW,
-        };
-        let counting = if cells > 1 { selected * COUNT_ROW } else { 0.0 };
-        let by_table = reordering + reading + counting + cells as f64 * CLEAR_CELL;
-        Ok(if cells <= MOST_CELLS && by_table < by_sort { (Kernel::Table, by_table) } else { (Kernel::Sort, by_sort) })
-    }
-
-    fn cells(&self, group_by: &GroupBy) -> Result<u64, Stopped> {
-        Ok(group_by.groups(&self.facts)? * group_by.buckets() as u64)
+    fn aggregate(&self, aggregator: &impl Aggregator, kernel: Kernel) -> Result<Tally, Stopped> {
+        match kernel {
+            Kernel::Table => table::tally(&self.scan, &self.locator, aggregator, self.cells as usize),
+            _ => partitions::tally(&self.scan, &self.locator, aggregator, self.cells, self.group_by.deadline),
+        }
     }
 }
 

@@ -1,53 +1,67 @@
 use std::ops::Range;
-use std::sync::Arc;
 
 use chrono_tz::Tz;
 
-use super::{Codes, Column};
-use crate::calendar::{Hour, Interval, MICROS_PER_HOUR, Moment, Span};
+use super::Codes;
+use super::index::{Section, SectionReader, SectionWriter};
+use crate::calendar::{Hour, Interval, MICROS_PER_HOUR, MICROS_PER_SECOND, Moment, Span};
 
-/// When each row happened. A *slot* is an hour that has rows, so a stray row from 1970 costs one slot.
+/// The lowest bits of a slot are its hour of the day, so whole days are told apart without reading them.
+pub const HOUR_BITS: usize = 5;
+const SLOTS_PER_DAY: usize = 1 << HOUR_BITS;
+
+/// When each row happened. A *slot* is an hour of a day that has rows, so a stray row from 1970 costs one day's slots.
 #[derive(Debug)]
 pub struct Timeline {
-    hours: Vec<Hour>,
+    days: Vec<i32>,
     /// The first row of each slot, and the number of rows at the end.
     starts: Vec<u32>,
-    pub(super) slots: Arc<Codes>,
-    micros_into_hour: Vec<u32>,
+    /// How far into its hour each row happened.
+    ticks: Codes,
+    /// A second, unless some time has a fraction.
+    micros_per_tick: i64,
     /// When each slot began, in microseconds of UTC.
     slot_instants: Vec<i64>,
-    /// The rows from the second pass of an hour that the clocks went back over, in order, each with how far they went.
-    repeated: Vec<(u32, i64)>,
+    /// The rows from the second pass of an hour that the clocks went back over, in order.
+    repeated: Vec<u32>,
+    /// How far the clocks went back for each of those.
+    set_back: Vec<i64>,
 }
 
 impl Timeline {
-    /// From wall-clock microseconds, in order.
-    pub fn new(times: &[i64]) -> Timeline {
-        let (mut hours, mut starts) = (Vec::new(), vec![0]);
-        for rows in times.chunk_by(|&a, &b| Hour::of_micros(a) == Hour::of_micros(b)) {
-            hours.push(Hour::of_micros(rows[0]));
-            starts.push(starts[starts.len() - 1] + rows.len() as u32);
+    /// From wall-clock microseconds in `zone`, in order. `repeated` are the rows whose time it showed for the second time.
+    pub fn new(times: &[i64], zone: Tz, repeated: Vec<u32>) -> Timeline {
+        let (mut days, mut starts, mut next) = (Vec::new(), Vec::new(), 0);
+        while let Some(&time) = times.get(next) {
+            let day = Hour::of_micros(time).day();
+            days.push(day);
+            for slot in 0..SLOTS_PER_DAY {
+                let start = Moment::from(Hour::of_day(day).plus(slot.min(24) as i32));
+                next += times[next..].partition_point(|&time| time < start.0);
+                starts.push(next as u32);
+            }
         }
-        let mut slots = Codes::with_capacity(hours.len() as u32, times.len());
-        for (slot, rows) in starts.windows(2).enumerate() {
-            slots.extend((rows[0]..rows[1]).map(|_| slot as u32));
-        }
-        let micros_into_hour = times.iter().map(|time| time.rem_euclid(MICROS_PER_HOUR) as u32).collect();
-        let slot_instants = hours.iter().map(|&hour| Moment::from(hour).0).collect();
-        Timeline { hours, starts, slots: Arc::new(slots), micros_into_hour, slot_instants, repeated: Vec::new() }
+        starts.push(times.len() as u32);
+
+        let is_in_seconds = times.iter().all(|time| time % MICROS_PER_SECOND == 0);
+        let micros_per_tick = if is_in_seconds { MICROS_PER_SECOND } else { 1 };
+        let mut ticks = Codes::with_capacity((MICROS_PER_HOUR / micros_per_tick) as u32, times.len());
+        let micros = times.iter().map(|time| time.rem_euclid(MICROS_PER_HOUR) as u32);
+        ticks.extend(micros.map(|micros| if is_in_seconds { micros / MICROS_PER_SECOND as u32 } else { micros }));
+
+        let instant = |hour: Hour| hour.in_zone(zone).timestamp_micros();
+        let hours = repeated.iter().map(|&row| Hour::of_micros(times[row as usize]));
+        let set_back = hours.map(|hour| instant(hour.plus(1)) - instant(hour) - MICROS_PER_HOUR).collect();
+        let slot_instants = hours_of(&days).map(instant).collect();
+        Timeline { days, starts, ticks, micros_per_tick, slot_instants, repeated, set_back }
     }
 
-    /// Puts the wall clock in `zone`. `repeated` are the rows, in order, whose time it showed for the second time.
-    pub fn in_zone(mut self, zone: Tz, repeated: impl Iterator<Item = usize>) -> Timeline {
-        let instant = |hour: Hour| hour.in_zone(zone).timestamp_micros();
-        self.slot_instants = self.hours.iter().map(|&hour| instant(hour)).collect();
-        let set_back = |hour: Hour| instant(hour.plus(1)) - instant(hour) - MICROS_PER_HOUR;
-        self.repeated = repeated.map(|row| (row as u32, set_back(self.hours[self.slots.get(row) as usize]))).collect();
-        self
+    pub fn empty() -> Timeline {
+        Timeline::new(&[], Tz::UTC, Vec::new())
     }
 
     pub fn rows(&self) -> usize {
-        self.micros_into_hour.len()
+        self.ticks.len()
     }
 
     pub fn rows_in(&self, span: Span) -> usize {
@@ -66,13 +80,31 @@ impl Timeline {
     /// The first row at or after `moment`.
     fn row_from(&self, moment: Moment) -> usize {
         let of_hour = self.rows_of(self.slot_from(moment.hour())..self.slot_from(moment.hour().plus(1)));
-        let is_earlier = |&micros: &u32| i64::from(micros) < moment.micros_into_hour();
-        of_hour.start + self.micros_into_hour[of_hour].partition_point(is_earlier)
+        let tick = (moment.micros_into_hour() as u64).div_ceil(self.micros_per_tick as u64) as u32;
+        self.ticks.first_at_least(of_hour, tick)
+    }
+
+    /// The days that have rows. A slot's day is at its place `slot >> HOUR_BITS`.
+    pub(super) fn days(&self) -> &[i32] {
+        &self.days
     }
 
     /// The hour of each slot.
-    pub fn hours(&self) -> &[Hour] {
-        &self.hours
+    pub(super) fn hours(&self) -> impl Iterator<Item = Hour> {
+        hours_of(&self.days)
+    }
+
+    pub(super) fn slot_count(&self) -> u32 {
+        (self.days.len() * SLOTS_PER_DAY) as u32
+    }
+
+    /// Each row's slot.
+    pub(super) fn slots(&self) -> Codes {
+        let mut slots = Codes::with_capacity(self.slot_count(), self.rows());
+        for (slot, rows) in self.starts.windows(2).enumerate() {
+            slots.extend((rows[0]..rows[1]).map(|_| slot as u32));
+        }
+        slots
     }
 
     /// When each slot began, in microseconds of UTC.
@@ -82,58 +114,68 @@ impl Timeline {
 
     /// The longest that a slot lasted, in microseconds.
     pub(super) fn longest_slot(&self) -> i64 {
-        MICROS_PER_HOUR + self.repeated.iter().map(|&(_, set_back)| set_back).max().unwrap_or(0)
+        MICROS_PER_HOUR + self.set_back.iter().max().unwrap_or(&0)
     }
 
-    /// When the row happened, in microseconds of UTC.
-    pub(super) fn instant(&self, row: usize) -> i64 {
-        let by_the_clock = self.slot_instants[self.slots.get(row) as usize] + i64::from(self.micros_into_hour[row]);
-        by_the_clock + self.set_back(row).unwrap_or(0)
-    }
-
-    fn set_back(&self, row: usize) -> Option<i64> {
-        let place = self.repeated.binary_search_by_key(&row, |&(row, _)| row as usize).ok()?;
-        Some(self.repeated[place].1)
+    /// When a row of `slot` happened, in microseconds of UTC.
+    pub(super) fn instant(&self, slot: u32, row: u32) -> i64 {
+        let micros_into_hour = i64::from(self.ticks.get(row as usize)) * self.micros_per_tick;
+        let set_back = self.repeated.binary_search(&row).map_or(0, |place| self.set_back[place]);
+        self.slot_instants[slot as usize] + micros_into_hour + set_back
     }
 
     /// Hands over each row in the order in which they happened. That is their own, but for the hours that came twice.
     pub(super) fn each_row_as_it_happened(&self, mut take: impl FnMut(usize)) {
-        let slot = |&(row, _): &(u32, i64)| self.slots.get(row as usize);
+        let slot = |&row: &u32| self.starts.partition_point(|&start| start <= row) as u32 - 1;
         let mut next = 0;
         for second_pass in self.repeated.chunk_by(|a, b| slot(a) == slot(b)) {
             let hour = self.rows_of(slot(&second_pass[0])..slot(&second_pass[0]) + 1);
             (next..hour.start).for_each(&mut take);
             next = hour.end;
-            hour.filter(|&row| self.set_back(row).is_none()).for_each(&mut take);
-            second_pass.iter().for_each(|&(row, _)| take(row as usize));
+            hour.filter(|&row| second_pass.binary_search(&(row as u32)).is_err()).for_each(&mut take);
+            second_pass.iter().for_each(|&row| take(row as usize));
         }
         (next..self.rows()).for_each(take);
     }
 
-    pub fn hour_of_day(&self) -> Column {
-        let mut codes = Codes::with_capacity(23, self.rows());
-        for (hour, rows) in self.hours.iter().zip(self.starts.windows(2)) {
-            codes.extend((rows[0]..rows[1]).map(|_| hour.of_the_day()));
-        }
-        Column::new(codes, 24)
-    }
-
     /// The first slot at or after `hour`.
     pub(super) fn slot_from(&self, hour: Hour) -> u32 {
-        self.hours.partition_point(|&slot| slot < hour) as u32
+        match self.days.binary_search(&hour.day()) {
+            Ok(day) => (day * SLOTS_PER_DAY) as u32 + hour.of_the_day(),
+            Err(next_day) => (next_day * SLOTS_PER_DAY) as u32,
+        }
     }
 
     pub(super) fn rows_of(&self, slots: Range<u32>) -> Range<usize> {
         self.starts[slots.start as usize] as usize..self.starts[slots.end as usize] as usize
     }
+}
 
-    /// Each day that has rows, with those rows.
-    pub(super) fn days(&self) -> impl Iterator<Item = (i32, Range<usize>)> {
-        let mut next = 0;
-        self.hours.chunk_by(|a, b| a.day() == b.day()).map(move |hours| {
-            let first = next;
-            next += hours.len() as u32;
-            (hours[0].day(), self.rows_of(first..next))
+/// The slots after a day's last hour stay empty.
+fn hours_of(days: &[i32]) -> impl Iterator<Item = Hour> {
+    days.iter().flat_map(|&day| (0..SLOTS_PER_DAY).map(move |slot| Hour::of_day(day).plus(slot.min(23) as i32)))
+}
+
+impl Section for Timeline {
+    fn write<'a>(&'a self, out: &mut SectionWriter<'a>) {
+        out.slice(&self.days);
+        out.slice(&self.starts);
+        self.ticks.write(out);
+        out.value(&self.micros_per_tick);
+        out.slice(&self.slot_instants);
+        out.slice(&self.repeated);
+        out.slice(&self.set_back);
+    }
+
+    fn read(stored: &mut SectionReader) -> Option<Timeline> {
+        Some(Timeline {
+            days: stored.vec()?,
+            starts: stored.vec()?,
+            ticks: Codes::read(stored)?,
+            micros_per_tick: stored.value()?,
+            slot_instants: stored.vec()?,
+            repeated: stored.vec()?,
+            set_back: stored.vec()?,
         })
     }
 }

@@ -2,6 +2,7 @@
 
 mod coverage;
 pub mod cube;
+mod index;
 mod ods;
 mod options;
 pub mod spark;
@@ -129,6 +130,7 @@ fn build_and_publish(
     let is_news = loaded.has_changes || loaded.is_worth_keeping || is_redefined || have_cubes_changed;
     let mut data_version = None;
     if is_news {
+        index::update(&draft.db, &request.warehouse, &cubes, &progress)?;
         progress.set_message("Publishing");
         data_version = Some(draft.publish()?.data_version);
     }

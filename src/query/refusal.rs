@@ -66,13 +66,18 @@ impl From<Stopped> for Refusal {
             Stopped::OutOfTime => Code::Timeout.because(stopped),
             Stopped::TooManyGroups => Code::TooManyGroups.because(stopped),
             Stopped::NotPrecomputed(_) => Code::NotPrecomputed.because(stopped),
+            Stopped::Unreadable(cause) => unreadable(cause),
         }
     }
 }
 
 impl From<duckdb::Error> for Refusal {
     fn from(error: duckdb::Error) -> Refusal {
-        tracing::error!(%error, "cannot read the warehouse");
-        Code::Internal.because("the warehouse could not be read. The server's log has the cause")
+        unreadable(error)
     }
+}
+
+fn unreadable(error: impl std::fmt::Display) -> Refusal {
+    tracing::error!(%error, "cannot read the warehouse");
+    Code::Internal.because("the warehouse could not be read. The server's log has the cause")
 }

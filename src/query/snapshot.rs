@@ -10,7 +10,7 @@ use indexmap::IndexMap;
 use super::table_buckets::BucketCache;
 use super::{Code, Refusal};
 use crate::calendar::{Coverage, Span};
-use crate::cube::{Layout, LoadedCube};
+use crate::cube::{IndexedCube, Layout, LoadedCube, StoredCube};
 use crate::engine::Field;
 use crate::model::{Cube, DimensionType, Subject, WideTable};
 use crate::warehouse::catalog::{self, Stamp, StoredSubject};
@@ -42,21 +42,21 @@ pub enum Preparation<'a> {
     ForServing,
     /// No rows at all, which is enough to resolve a plan.
     ForResolving,
-    /// The columns of these fields in one cube, with nothing precomputed.
+    /// One cube, with the labels of these fields. Its columns are read when the plan needs them.
     ForOnePlan { cube: &'a str, fields: &'a [Field] },
 }
 
 impl Snapshot {
     pub fn open(path: &Path, preparation: Preparation) -> anyhow::Result<Snapshot> {
-        Snapshot::load(open_read_only(path)?, preparation).with_context(|| cannot_load(path))
+        Snapshot::load(open_read_only(path)?, path, preparation).with_context(|| cannot_load(path))
     }
 
     /// The same state, even if another has been published at `path` since.
     pub fn reopen(self, path: &Path, preparation: Preparation) -> anyhow::Result<Snapshot> {
-        Snapshot::load(self.connect()?, preparation).with_context(|| cannot_load(path))
+        Snapshot::load(self.connect()?, path, preparation).with_context(|| cannot_load(path))
     }
 
-    fn load(db: Connection, preparation: Preparation) -> anyhow::Result<Snapshot> {
+    fn load(db: Connection, path: &Path, preparation: Preparation) -> anyhow::Result<Snapshot> {
         limit_memory(&db, LOADING_MEMORY.as_u64())?;
         let subjects: Vec<_> = catalog::subjects(&db)?.into_iter().map(Arc::new).collect();
         let mut cubes = IndexMap::new();
@@ -66,17 +66,13 @@ impl Snapshot {
                 if stored.precomputed.is_some() { Vec::new() } else { catalog::missing_sources(&db, subject)? };
             for (name, cube) in &subject.cubes {
                 let layout = Layout::new(subject, name);
+                let indexed = || IndexedCube::new(StoredCube::new(&db, subject, name, stored.timezone), path);
                 let loaded = match (preparation, &stored.precomputed) {
                     (Preparation::ForResolving, _) => LoadedCube::without_rows(layout),
                     (Preparation::ForOnePlan { cube: asked, .. }, _) if asked != name => continue,
                     (_, Some(precomputed)) => LoadedCube::load_precomputed(&db, cube, layout, precomputed)?,
-                    (Preparation::ForOnePlan { fields, .. }, None) => {
-                        LoadedCube::load_fields(&db, cube, layout, stored.timezone, fields, None)?
-                    }
-                    (Preparation::ForServing, None) => {
-                        let declared = layout.declared_cubes(subject, &[]);
-                        LoadedCube::load_whole(&db, cube, layout, stored.timezone, &declared)?
-                    }
+                    (Preparation::ForOnePlan { fields, .. }, None) => indexed()?.load_for_fields(fields)?,
+                    (Preparation::ForServing, None) => indexed()?.load_for_serving()?,
                 };
                 let coverage = stored.coverage.get(name).cloned().unwrap_or_default();
                 cubes.insert(

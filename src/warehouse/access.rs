@@ -37,6 +37,19 @@ impl Access {
         Ok(file)
     }
 
+    /// Accepts a file of figures derived from the warehouse only from a user who could change the warehouse itself.
+    /// It then lets the file be read by those who can read the warehouse, and by no others.
+    pub(super) fn admit(&self, file: &File) -> io::Result<()> {
+        let (Some(warehouse), found) = (&self.0, file.metadata()?) else { return Ok(()) };
+        if found.uid() != warehouse.uid() && found.uid() != ROOT && !is_shared(warehouse, &found) {
+            return Err(io::Error::new(ErrorKind::PermissionDenied, "the warehouse belongs to another user"));
+        }
+        if !self.is_that_of(&found) {
+            let _ = assign(file, warehouse, warehouse.mode() & 0o666 | 0o600);
+        }
+        Ok(())
+    }
+
     /// Opens a file beside the warehouse, unless it is a link to some other file.
     pub fn open(&self, path: &Path, options: &mut OpenOptions) -> io::Result<File> {
         let refusal = || io::Error::other(format!("{} is a link, or no plain file. Remove it", path.display()));
@@ -72,9 +85,8 @@ impl Access {
         let Some(warehouse) = &self.0 else { return Ok(()) };
         let (owner, group, mode) = (warehouse.uid(), warehouse.gid(), warehouse.mode() & 0o777);
         let given = assign(snapshot, warehouse, mode)?;
-        let is_shared = mode & OTHERS_WRITE != 0 || (mode & GROUP_WRITES != 0 && given.gid() == group);
         ensure!(
-            given.uid() == owner || owner == ROOT || is_shared,
+            given.uid() == owner || owner == ROOT || is_shared(warehouse, &given),
             "it belongs to user {owner}, and only root can make a file for another user. Run this as that user or as root"
         );
         if given.uid() != owner {
@@ -88,6 +100,11 @@ impl Access {
         }
         Ok(())
     }
+}
+
+/// Whether the owner of `file` may write the warehouse without owning it.
+fn is_shared(warehouse: &Metadata, file: &Metadata) -> bool {
+    warehouse.mode() & OTHERS_WRITE != 0 || (warehouse.mode() & GROUP_WRITES != 0 && file.gid() == warehouse.gid())
 }
 
 /// Gives a file this mode, and the warehouse's owner and group where that is allowed. Returns what it then has.

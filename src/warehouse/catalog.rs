@@ -9,7 +9,7 @@ use duckdb::{Connection, params};
 use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
-use super::sql::INTERNAL;
+use super::sql::{INTERNAL, count};
 use super::{FORMAT_VERSION, format_version};
 use crate::calendar::{Coverage, Moment, Span};
 use crate::model::{Definition, Report, Subject};
@@ -87,6 +87,7 @@ pub(super) fn create(db: &Connection) -> Result<()> {
         "CREATE SCHEMA {INTERNAL};
          CREATE TABLE {INTERNAL}.snapshot (format_version INTEGER, data_version TEXT, published_at TIMESTAMP);
          CREATE TABLE {INTERNAL}.warehouse AS SELECT uuid()::TEXT AS id;
+         CREATE TABLE {INTERNAL}.cube_versions (cube TEXT, version TEXT);
          CREATE TABLE {INTERNAL}.subjects
              (name TEXT, definition TEXT, timezone TEXT, ingested_at TIMESTAMP, coverage TEXT, precomputed TEXT)"
     ))?)
@@ -111,6 +112,21 @@ pub fn warehouse_id(db: &Connection) -> Result<String> {
         return Ok(stamp(db)?.data_version);
     }
     Ok(db.query_row(&format!("SELECT id FROM {INTERNAL}.warehouse"), [], |row| row.get(0))?)
+}
+
+/// A random id that changes whenever a cube's coded rows do. A cube of format 1 goes by the data version.
+pub fn cube_version(db: &Connection, cube: &str) -> Result<String> {
+    let query = format!("SELECT max(version) FROM {INTERNAL}.cube_versions WHERE cube = ?");
+    let has_versions =
+        count(db, &format!("duckdb_tables() WHERE schema_name = '{INTERNAL}' AND table_name = 'cube_versions'"))? > 0;
+    let own = if has_versions { db.query_row(&query, [cube], |row| row.get(0))? } else { None };
+    own.map_or_else(|| Ok(stamp(db)?.data_version), Ok)
+}
+
+pub fn renew_cube_version(db: &Connection, cube: &str) -> Result<()> {
+    db.execute(&format!("DELETE FROM {INTERNAL}.cube_versions WHERE cube = ?"), [cube])?;
+    db.execute(&format!("INSERT INTO {INTERNAL}.cube_versions VALUES (?, uuid())"), [cube])?;
+    Ok(())
 }
 
 /// In order of their names.

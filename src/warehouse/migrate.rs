@@ -31,6 +31,7 @@ fn to_format_2(db: &Connection) -> Result<()> {
                     AS is_replaced,
                 NULL::UINTEGER AS first_read, NULL::TIMESTAMP AS reread_at, NULL::TEXT AS claims
          FROM {INTERNAL}.loads ORDER BY load;
+         CREATE TABLE {INTERNAL}.cube_versions (cube TEXT, version TEXT);
          CREATE TABLE {INTERNAL}.warehouse AS SELECT data_version AS id FROM {INTERNAL}.snapshot"
     ))?)
 }

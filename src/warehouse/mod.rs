@@ -4,6 +4,7 @@ mod access;
 pub mod catalog;
 mod draft;
 pub mod history;
+pub mod index_file;
 mod insert;
 mod migrate;
 mod open;

@@ -87,7 +87,7 @@ impl Chats {
                 .as_array_mut()
                 .unwrap()
                 .extend(only_new.then(|| json!({"dimension": "is_new", "values": [true]})));
-            for kernel in [Kernel::Table, Kernel::Sort] {
+            for kernel in [Kernel::Masks, Kernel::Table, Kernel::Partitions] {
                 let parameters = json!({"grain": grain, "by": keys[..2], "measures": keys[2..6]});
                 let found = self.ask(
                     Route::Query,

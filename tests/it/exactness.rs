@@ -55,7 +55,7 @@ fn check_queries(sandbox: &Sandbox, seed: u8, cases: u32) {
 
         let mut request = scope(&range, &filters);
         (request["grain"], request["by"], request["measures"]) = (json!(grain), json!(by), json!(measures));
-        for kernel in [None, Some(Kernel::Rollup), Some(Kernel::Table), Some(Kernel::Sort)] {
+        for kernel in [None, Some(Kernel::Rollup), Some(Kernel::Masks), Some(Kernel::Table), Some(Kernel::Partitions)] {
             let answer = ask(&snapshot, Route::Query, &request, Limits { kernel, ..Limits::NONE });
             let mut found = texts(answer["data"].as_array().unwrap(), &keys);
             // A series also has rows of zeros where SQL has no row.

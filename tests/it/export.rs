@@ -34,7 +34,7 @@ fn files_hold_the_rows_of_the_table() {
             assert_eq!(rows(&reader, &format!("FROM {}", read.replace("{}", &path))), expected);
         }
     }
-    assert_eq!(fs::read_dir(site.path("")).unwrap().count(), 5, "the two files, and the warehouse with its two");
+    assert_eq!(fs::read_dir(site.path("")).unwrap().count(), 6, "the two files, and the warehouse with its three");
     assert_eq!(
         site.ok(&["export", "visit_consult_dwd", "chats.csv"]),
         "Exported 11 rows of visit_consult_dwd to chats.csv\n"

@@ -1,4 +1,4 @@
-//! Analyses that follow each entity through time. All of them walk the rows in visitor order.
+//! Analyses that follow each entity through time. All of them walk the rows in the order of an id.
 
 mod funnel;
 mod lifecycle;
@@ -9,7 +9,8 @@ pub use lifecycle::Change;
 pub use paths::Edge;
 pub use retention::CohortRules;
 
-use super::scan::{Batch, Scan, WORDS};
+use super::mask::{Mask, WORDS, after_selected};
+use super::scan::{Batch, Scan, Selector};
 use super::{Deadline, Engine, Filter, GroupBy, Stopped};
 use crate::calendar::Span;
 
@@ -23,19 +24,14 @@ pub struct Rows<'a> {
     pub deadline: Deadline,
 }
 
-/// Sees the selected rows of one entity after another, each entity's in time order.
-trait Follower: Send {
-    fn row(&mut self, position: usize, is_entitys_first: bool);
-
-    fn end(&mut self) {}
-}
-
 impl Rows<'_> {
-    fn scan(&self, engine: &Engine) -> Scan {
+    fn group_by(&self) -> GroupBy {
         let edges = vec![self.span.start, self.span.end];
-        let group_by =
-            GroupBy { filters: self.filters.to_vec(), deadline: self.deadline, ..GroupBy::buckets_between(edges) };
-        Scan::new(engine, &group_by, &[], Some(self.id))
+        GroupBy { filters: self.filters.to_vec(), deadline: self.deadline, ..GroupBy::buckets_between(edges) }
+    }
+
+    fn selector(&self, engine: &Engine) -> Result<Selector, Stopped> {
+        Selector::new(engine, &self.group_by(), &[], Some(self.id))
     }
 
     /// Gives each thread a state of its own, which sees whole entities a chunk at a time, and returns them all.
@@ -43,41 +39,31 @@ impl Rows<'_> {
         &self,
         engine: &Engine,
         state: impl Fn() -> S + Sync,
-        take: impl Fn(&mut S, &Batch, &[u64; WORDS]) + Sync,
+        take: impl Fn(&mut S, &mut Batch) + Sync,
     ) -> Result<Vec<S>, Stopped> {
-        let take = |state: &mut S, batch: &mut Batch, firsts: &[u64; WORDS]| take(state, batch, firsts);
-        engine.order(self.id).walk(&self.scan(engine), self.deadline, state, take)
-    }
-
-    fn follow<F: Follower>(&self, engine: &Engine, follower: impl Fn() -> F + Sync) -> Result<Vec<F>, Stopped> {
-        let mut followers = self.walk(engine, follower, show_rows)?;
-        followers.iter_mut().for_each(F::end);
-        Ok(followers)
-    }
-}
-
-/// A function of its own, so that the compiler knows the follower to be unshared and keeps it in registers.
-#[inline(never)]
-fn show_rows(follower: &mut impl Follower, batch: &Batch, firsts: &[u64; WORDS]) {
-    for (word, (&selected, firsts)) in batch.selected.iter().zip(firsts).enumerate() {
-        let base = batch.base + word * 64;
-        each_bit(selected, |bit| follower.row(base + bit, firsts >> bit & 1 == 1));
+        let scan = Scan::new(engine, &self.group_by(), &[], Some(self.id))?;
+        let of_entities = |state: &mut S, batch: &mut Batch| {
+            if batch.has_ids {
+                take(state, batch);
+            }
+        };
+        Ok(scan.walk(state, of_entities)?.states)
     }
 }
 
-#[inline(always)]
-fn each_bit(mut bits: u64, mut take: impl FnMut(usize)) {
-    while bits != 0 {
-        take(bits.trailing_zeros() as usize);
-        bits &= bits - 1;
+/// Keeps each entity's selected rows from the first of them that is in `entries` on.
+fn keep_from_entry(batch: &mut Batch, entries: &Mask, has_entered: &mut bool) {
+    for word in 0..WORDS {
+        let entries = entries.0[word] & batch.selected.0[word];
+        batch.selected.0[word] &= entries | after_selected(entries, batch.firsts.0[word], has_entered);
     }
 }
 
-/// Adds up the threads' counts.
-fn sum(counts: impl IntoIterator<Item = Vec<u32>>) -> Vec<u32> {
-    let add = |mut sums: Vec<u32>, counts: Vec<u32>| {
+/// Adds up the threads' counts, of which there are `length` each.
+fn sum(length: usize, counts: impl IntoIterator<Item = Vec<u32>>) -> Vec<u32> {
+    let mut sums = vec![0; length];
+    for counts in counts {
         sums.iter_mut().zip(counts).for_each(|(sum, count)| *sum += count);
-        sums
-    };
-    counts.into_iter().reduce(add).unwrap_or_default()
+    }
+    sums
 }

@@ -2,11 +2,10 @@ use std::hint::select_unpredictable;
 
 use rayon::prelude::*;
 
-use super::{Follower, Rows, show_rows, sum};
+use super::{Rows, keep_from_entry, sum};
 use crate::engine::derived::MOST_CELLS;
-use crate::engine::entity_order::after_selected;
-use crate::engine::scan::{Batch, CHUNK, WORDS};
-use crate::engine::{Codes, Engine, Field, Filter, Stopped};
+use crate::engine::scan::{Located, Locator};
+use crate::engine::{Engine, Field, Filter, GroupBy, Stopped};
 
 /// How many sessions went from `source`, their row number `step`, to `target`; `None` is the exit.
 #[derive(Clone, Copy, Debug)]
@@ -18,8 +17,7 @@ pub struct Edge {
 }
 
 /// An edge's key has the digits step, target and source. Target 0 is the exit, and a code is one less than its digit.
-struct Walker<'a> {
-    stations: &'a Codes,
+struct Walker {
     cardinality: u64,
     depth: u64,
     /// A counter for each of the lowest keys: all keys if they are few, and else the exits after one row, the most frequent.
@@ -37,23 +35,25 @@ impl Engine {
         let per_step = cardinality * (cardinality + 1);
         let keys = per_step.checked_mul(depth).ok_or(Stopped::TooManyGroups)?;
         let counted = if keys <= MOST_CELLS { keys } else { cardinality } as usize;
-        let stations = self.codes(stations, Some(rows.id));
-        let walker = || Walker {
-            stations: &stations,
-            cardinality,
-            depth,
-            counts: vec![0; counted],
-            others: Vec::new(),
-            step: depth,
-            source: 0,
-        };
-        let walkers =
-            if start.is_empty() { rows.follow(self, walker)? } else { rows.follow_from(self, start, walker)? };
-        let (counts, others): (Vec<_>, Vec<_>) = walkers.into_iter().map(|it| (it.counts, it.others)).unzip();
+        let locator = Locator::new(self, &GroupBy { by: vec![stations], ..rows.group_by() }, Some(rows.id))?;
+        let entry = (!start.is_empty()).then(|| Rows { filters: start, ..rows }.selector(self)).transpose()?;
+        let walker =
+            || Walker { cardinality, depth, counts: vec![0; counted], others: Vec::new(), step: depth, source: 0 };
+        let state = || (walker(), Located::new(&locator), false);
+        let threads = rows.walk(self, state, |(walker, located, has_entered), batch| {
+            if let Some(entry) = &entry {
+                let mut entries = batch.firsts;
+                entry.keep_passing(batch.chunk, &mut entries, &mut batch.registers);
+                keep_from_entry(batch, &entries, has_entered);
+            }
+            locator.locate(batch, false, located);
+            walker.follow(located.cells(), batch.registers.listing.flags(&batch.firsts));
+        })?;
+        let (counts, others): (Vec<_>, Vec<_>) = threads.into_iter().map(|(walker, ..)| walker.finish()).unzip();
         let mut others = others.concat();
         others.par_sort_unstable();
 
-        let counted = (0..).zip(sum(counts)).filter(|(_, sessions)| *sessions > 0);
+        let counted = (0..).zip(sum(counted, counts)).filter(|(_, sessions)| *sessions > 0);
         let edges = counted.chain(others.chunk_by(|a, b| a == b).map(|same| (same[0], same.len() as u32)));
         let edge = |(key, sessions): (u64, u32)| Edge {
             step: (key / per_step) as u16 + 1,
@@ -65,31 +65,7 @@ impl Engine {
     }
 }
 
-impl Rows<'_> {
-    /// Like `follow`, for the ids whose first selected row passes `start`.
-    fn follow_from<F: Follower>(
-        &self,
-        engine: &Engine,
-        start: &[Filter],
-        follower: impl Fn() -> F + Sync,
-    ) -> Result<Vec<F>, Stopped> {
-        let start = Rows { filters: start, ..*self }.scan(engine);
-        let take = |(follower, kept, carry): &mut (F, Batch, u64), batch: &Batch, firsts: &[u64; WORDS]| {
-            start.select(batch.base..engine.facts.timeline.rows().min(batch.base + CHUNK), false, kept);
-            for (kept, (selected, &firsts)) in kept.selected.iter_mut().zip(batch.selected.iter().zip(firsts)) {
-                let entered = *kept & firsts;
-                *kept = selected & (entered | after_selected(entered, firsts, carry));
-            }
-            show_rows(follower, kept, firsts);
-        };
-        let threads = self.walk(engine, || (follower(), Batch::default(), 0), take)?;
-        let mut followers: Vec<F> = threads.into_iter().map(|(follower, ..)| follower).collect();
-        followers.iter_mut().for_each(F::end);
-        Ok(followers)
-    }
-}
-
-impl Walker<'_> {
+impl Walker {
     #[inline(always)]
     fn leave_for(&mut self, target: u64) {
         if self.step < self.depth {
@@ -100,17 +76,19 @@ impl Walker<'_> {
             }
         }
     }
-}
 
-impl Follower for Walker<'_> {
-    #[inline(always)]
-    fn row(&mut self, position: usize, is_sessions_first: bool) {
-        let station = u64::from(self.stations.get(position));
-        self.leave_for(select_unpredictable(is_sessions_first, 0, station + 1));
-        (self.step, self.source) = (select_unpredictable(is_sessions_first, 0, self.step + 1), station);
+    /// Takes each row's station, and whether it is its session's first.
+    #[inline(never)]
+    fn follow(&mut self, stations: &[u32], are_firsts: &[u8]) {
+        for (&station, &is_first) in stations.iter().zip(are_firsts) {
+            let (station, is_first) = (u64::from(station), is_first == 1);
+            self.leave_for(select_unpredictable(is_first, 0, station + 1));
+            (self.step, self.source) = (select_unpredictable(is_first, 0, self.step + 1), station);
+        }
     }
 
-    fn end(&mut self) {
+    fn finish(mut self) -> (Vec<u32>, Vec<u64>) {
         self.leave_for(0);
+        (self.counts, self.others)
     }
 }

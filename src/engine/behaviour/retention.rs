@@ -1,10 +1,18 @@
 use std::hint::select_unpredictable;
 
-use super::{Follower, Rows, show_rows, sum};
+use itertools::izip;
+
+use super::{Rows, keep_from_entry, sum};
 use crate::calendar::{Hour, Span};
-use crate::engine::entity_order::after_selected;
-use crate::engine::scan::{Batch, CHUNK, WORDS};
-use crate::engine::{Codes, Engine, Field, Filter, Stopped};
+use crate::engine::derived::Values;
+use crate::engine::mask::Mask;
+use crate::engine::matcher::Registers;
+use crate::engine::{Engine, Filter, Stopped};
+
+// What a row is to its entity, as bits.
+const IS_FIRST: u8 = 1;
+const MAY_JOIN: u8 = 2;
+const IS_RETURN: u8 = 4;
 
 /// Out of the reach of every bucket.
 const NO_COHORT: usize = usize::MAX / 2;
@@ -19,11 +27,7 @@ pub struct CohortRules<'a> {
 }
 
 struct Cohorts<'a> {
-    /// The chunk's rows that may join a cohort, and those that are a return. `None` where all are both.
-    roles: Option<[Batch; 2]>,
-    slots: &'a Codes,
-    /// For cohorts of new entities.
-    first_seen: Option<&'a Codes>,
+    of_new: bool,
     bucket_of_slot: &'a [u32],
     /// For each bucket, its first slot within the range.
     first_slots: &'a [u32],
@@ -53,23 +57,22 @@ impl Engine {
         rules: CohortRules,
     ) -> Result<Vec<Vec<u32>>, Stopped> {
         let timeline = &self.facts.timeline;
-        let bucket = |hour: &Hour| edges.partition_point(|edge| edge <= hour).saturating_sub(1) as u32;
-        let bucket_of_slot: Vec<u32> = timeline.hours().iter().map(bucket).collect();
+        let bucket = |hour: Hour| edges.partition_point(|&edge| edge <= hour).saturating_sub(1) as u32;
+        let bucket_of_slot: Vec<u32> = timeline.hours().map(bucket).collect();
         let first_slots: Vec<u32> = edges.iter().map(|&edge| timeline.slot_from(edge.max(rows.span.start))).collect();
-        let first_seen = rules.of_new.then(|| self.codes(Field::IsNew(rows.id), Some(rows.id)));
+        let slots = self.planes(Values::Slot, Some(rows.id))?;
+        let first_seen = rules.of_new.then(|| self.planes(Values::FirstSlot(rows.id), Some(rows.id))).transpose()?;
         let followed = Rows { span: Span { start: rows.span.start, end: edges[edges.len() - 1] }, ..rows };
-        let has_roles = !rules.start.is_empty() || !rules.returning.is_empty();
-        let roles = [Rows { filters: rules.start, ..rows }, Rows { filters: rules.returning, ..followed }]
-            .map(|rows| rows.scan(self));
+        let start = Rows { filters: rules.start, ..rows }.selector(self)?;
+        let returning = Rows { filters: rules.returning, ..followed }.selector(self)?;
+        let length = (edges.len() - 1) * (offsets + 1);
         let cohorts = || Cohorts {
-            roles: has_roles.then(Default::default),
-            slots: &self.order(rows.id).slots,
-            first_seen: first_seen.as_deref(),
+            of_new: rules.of_new,
             bucket_of_slot: &bucket_of_slot,
             first_slots: &first_slots,
             end_of_joining: timeline.slot_from(rows.span.end),
             offsets,
-            counts: vec![0; (edges.len() - 1) * (offsets + 1)],
+            counts: vec![0; length],
             bucket: 0,
             sizes: vec![0; edges.len() - 1],
             latest: NO_COHORT,
@@ -77,37 +80,44 @@ impl Engine {
             joined_before: vec![NO_COHORT; edges.len()],
         };
         // Only an entity with a row in the range can join a cohort, and masks drop the others' later rows.
-        let in_range = Rows { filters: &[], ..rows }.scan(self);
-        let take = |(cohorts, joiners, carry): &mut (Cohorts, Batch, u64), batch: &Batch, firsts: &[u64; WORDS]| {
-            let chunk = batch.base..timeline.rows().min(batch.base + CHUNK);
-            for (scan, selected) in roles.iter().zip(cohorts.roles.iter_mut().flatten()) {
-                scan.select(chunk.clone(), false, selected);
-            }
-            in_range.select(chunk, true, joiners);
-            for (kept, (selected, &firsts)) in joiners.selected.iter_mut().zip(batch.selected.iter().zip(firsts)) {
-                *kept = selected & (*kept | after_selected(*kept & selected, firsts, carry));
-            }
-            show_rows(cohorts, joiners, firsts);
-        };
-        let threads = followed.walk(self, || (cohorts(), Batch::default(), 0), take)?;
-        let counts = threads.into_iter().map(|(mut cohorts, ..)| {
-            cohorts.end();
-            cohorts.counts
-        });
-        Ok(sum(counts).chunks(offsets + 1).map(<[u32]>::to_vec).collect())
+        let in_range = Rows { filters: &[], ..rows }.selector(self)?;
+        let threads = followed.walk(
+            self,
+            || (cohorts(), false),
+            |(cohorts, has_entered), batch| {
+                let (chunk, mut entries) = (batch.chunk, batch.selected);
+                in_range.keep(chunk, &mut entries, &mut batch.registers);
+                keep_from_entry(batch, &entries, has_entered);
+                let mut roles = [batch.firsts, Mask::ALL, Mask::ALL];
+                start.keep_passing(chunk, &mut roles[1], &mut batch.registers);
+                returning.keep_passing(chunk, &mut roles[2], &mut batch.registers);
+
+                let Registers { listing, codes, other_codes, .. } = &mut batch.registers;
+                listing.pick(&batch.selected);
+                let slots = listing.codes(slots.chunk(chunk), codes);
+                let first_seen = listing.codes(first_seen.as_ref().map_or(&[], |it| it.chunk(chunk)), other_codes);
+                cohorts.follow(slots, first_seen, listing.bytes(&roles));
+            },
+        )?;
+        let counts = sum(length, threads.into_iter().map(|(cohorts, _)| cohorts.finish()));
+        Ok(counts.chunks(offsets + 1).map(<[u32]>::to_vec).collect())
     }
 }
 
-impl Follower for Cohorts<'_> {
+impl Cohorts<'_> {
+    /// Takes each row's slot, the slot in which its entity was first seen, and its roles.
+    #[inline(never)]
+    fn follow(&mut self, slots: &[u32], first_seen: &[u32], roles: &[u8]) {
+        for (&slot, &first_seen, &roles) in izip!(slots, first_seen, roles) {
+            self.row(slot, first_seen, roles);
+        }
+    }
+
     /// Branches only for an entity with several cohorts in reach, since no predictor can guess who comes back.
     #[inline(always)]
-    fn row(&mut self, position: usize, is_entitys_first: bool) {
-        let (slot, width) = (self.slots.get(position), self.offsets + 1);
-        let bucket = self.bucket_of_slot[slot as usize] as usize;
-        let [may_join, is_return] = match &self.roles {
-            Some([start, returning]) => [start.is_selected(position), returning.is_selected(position)],
-            None => [true; 2],
-        };
+    fn row(&mut self, slot: u32, first_seen: u32, roles: u8) {
+        let (bucket, width) = (self.bucket_of_slot[slot as usize] as usize, self.offsets + 1);
+        let [is_entitys_first, may_join, is_return] = [IS_FIRST, MAY_JOIN, IS_RETURN].map(|role| roles & role != 0);
         let returned_in = select_unpredictable(is_entitys_first, NO_COHORT, self.bucket);
         let latest = select_unpredictable(is_entitys_first, NO_COHORT, self.latest);
         let is_retained = is_return & (bucket != returned_in) & (bucket.wrapping_sub(latest) <= self.offsets);
@@ -120,10 +130,8 @@ impl Follower for Cohorts<'_> {
             earlier = self.joined_before[earlier];
         }
 
-        let is_eligible = match self.first_seen {
-            Some(first_seen) => is_entitys_first & (first_seen.get(position) >= self.first_slots[bucket]),
-            None => bucket != latest,
-        };
+        let is_eligible =
+            if self.of_new { is_entitys_first & (first_seen >= self.first_slots[bucket]) } else { bucket != latest };
         let joins = may_join & is_eligible & (slot < self.end_of_joining);
         self.sizes[bucket] += u32::from(joins);
         self.joined_before[select_unpredictable(joins, bucket, self.sizes.len())] = latest;
@@ -132,7 +140,8 @@ impl Follower for Cohorts<'_> {
         self.latest = select_unpredictable(joins, bucket, latest);
     }
 
-    fn end(&mut self) {
+    fn finish(mut self) -> Vec<u32> {
         self.counts.iter_mut().step_by(self.offsets + 1).zip(&self.sizes).for_each(|(count, size)| *count = *size);
+        self.counts
     }
 }

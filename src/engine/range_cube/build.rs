@@ -1,12 +1,15 @@
+use itertools::izip;
+
+use super::sums::Sums;
 use super::{CubeKey, Level, RangeCube, Weights};
 use crate::calendar::{Grain, Hour};
-use crate::engine::scan::{Batch, Scan};
-use crate::engine::sums::{Sums, amount_of};
-use crate::engine::{Codes, Engine, Facts, GroupBy};
+use crate::engine::scan::{Located, Locator, Scan};
+use crate::engine::{Codes, Engine, Facts, GroupBy, Stopped};
 
 /// The previous day of a first occurrence, and of every row of a count or a sum.
 const NEVER: i32 = i32::MIN;
-const NOT_SELECTED: u32 = u32::MAX;
+/// Takes its place for a row without an id, which counts for nothing but makes its group exist.
+const NO_ID: i32 = i32::MAX;
 
 #[derive(Clone, Copy)]
 struct Occurrence {
@@ -15,47 +18,67 @@ struct Occurrence {
 }
 
 impl RangeCube {
-    /// Runs on one thread, so that it can be waited for from any other.
-    pub fn build(engine: &Engine, key: &CubeKey) -> RangeCube {
-        let (facts, groups) = (&engine.facts, key.groups(&engine.facts) as usize);
-        let mut occurrences = vec![Occurrence { group: NOT_SELECTED, previous_day: NEVER }; facts.timeline.rows()];
-        let edges = vec![Hour(i32::MIN), Hour(i32::MAX)];
-        let all_rows = GroupBy { by: key.set.clone(), ..GroupBy::buckets_between(edges) };
-        let scan = Scan::new(engine, &all_rows, &key.measure.conditions, None);
-        scan.each_batch(0..occurrences.len(), &mut Batch::default(), |batch| {
-            batch.rows().for_each(|(row, group)| occurrences[row].group = group as u32);
-        });
-        let ids = key.measure.aggregate.id().map(|id| {
-            link_previous_days(engine, id, groups, &mut occurrences);
-            &facts.columns[id].codes
-        });
-
-        let amount = amount_of(facts, key.measure.aggregate);
-        let mut cube = CubeBuilder::new(key.clone(), facts);
-        for (day, rows) in facts.timeline.days() {
+    pub fn build(engine: &Engine, key: &CubeKey) -> Result<RangeCube, Stopped> {
+        let (days, mut cube) = (engine.facts.timeline.days(), CubeBuilder::new(key, &engine.facts));
+        let Some(&last) = days.last() else { return Ok(cube.finish()) };
+        let edges = days.iter().chain([&(last + 1)]).map(|&day| Hour::of_day(day)).collect();
+        let by_day = GroupBy { by: key.set.clone(), ..GroupBy::buckets_between(edges) };
+        if key.measure.aggregate.id().is_none() {
+            let (tally, groups) = (engine.tally_once(&by_day, &key.measure)?, key.groups(&engine.facts));
+            for (cell, &value) in tally.cells.iter().zip(&tally.values) {
+                cube.add_to_day(days[(cell / groups) as usize], (cell % groups) as u32, None, value);
+            }
+            return Ok(cube.finish());
+        }
+        for (&day, occurrences) in days.iter().zip(occurrences(engine, key, &by_day)?) {
             cube.enter_day(day);
-            for row in rows.filter(|&row| occurrences[row].group != NOT_SELECTED) {
-                // Rows without an id count for nothing, but their groups exist.
-                let weight = ids.map_or_else(|| amount(row), |ids| i64::from(ids.get(row) != 0));
-                cube.days.add(occurrences[row], weight);
+            for occurrence in occurrences {
+                match occurrence.previous_day {
+                    NO_ID => cube.days.add(Occurrence { previous_day: NEVER, ..occurrence }, 0),
+                    _ => cube.days.add(occurrence, 1),
+                }
             }
         }
-        cube.finish()
+        Ok(cube.finish())
     }
+}
+
+/// For each day, each id's visits to a group, with the day of its visit there before.
+fn occurrences(engine: &Engine, key: &CubeKey, by_day: &GroupBy) -> Result<Vec<Vec<Occurrence>>, Stopped> {
+    let (days, order) = (engine.facts.timeline.days(), key.measure.aggregate.id());
+    let (scan, locator) =
+        (Scan::new(engine, by_day, &key.measure.conditions, order)?, Locator::new(engine, by_day, order)?);
+    let (mut located, mut are_firsts) = (Located::<u32>::new(&locator), Vec::new());
+    // For each group, the last id seen there, and on which day.
+    let mut last_seen = vec![(0, NEVER); locator.groups as usize];
+    let room = |day| Vec::with_capacity(engine.facts.timeline.rows_in(day));
+    let mut occurrences: Vec<Vec<Occurrence>> = by_day.spans().map(room).collect();
+    scan.walk_alone(|batch| {
+        locator.list_groups(batch, true, &mut located);
+        batch.registers.listing.flags(&batch.firsts).clone_into(&mut are_firsts);
+        let (mut id, has_ids) = (batch.id_before, batch.has_ids);
+        for (&group, &day, &is_first) in izip!(located.cells(), locator.list_buckets(batch), &are_firsts) {
+            id += u32::from(is_first);
+            let (last_id, last_day) = std::mem::replace(&mut last_seen[group as usize], (id, days[day as usize]));
+            let previous_day = std::hint::select_unpredictable(last_id == id, last_day, NEVER);
+            occurrences[day as usize]
+                .push(Occurrence { group, previous_day: if has_ids { previous_day } else { NO_ID } });
+        }
+    })?;
+    Ok(occurrences)
 }
 
 /// Makes a range cube of weighted rows. Days come in order, and so do hours.
 pub struct CubeBuilder {
-    key: CubeKey,
     hours: LevelBuilder,
     days: LevelBuilder,
     months: LevelBuilder,
 }
 
 impl CubeBuilder {
-    pub fn new(key: CubeKey, facts: &Facts) -> CubeBuilder {
+    pub fn new(key: &CubeKey, facts: &Facts) -> CubeBuilder {
         let level = || LevelBuilder::new(key.groups(facts) as usize);
-        CubeBuilder { hours: level(), days: level(), months: level(), key }
+        CubeBuilder { hours: level(), days: level(), months: level() }
     }
 
     /// `weight` ids were in `group` on `day`, having last been there on `previous_day`.
@@ -71,7 +94,7 @@ impl CubeBuilder {
 
     pub fn finish(mut self) -> RangeCube {
         self.close_day();
-        RangeCube { key: self.key, hours: self.hours.finish(), days: self.days.finish(), months: self.months.finish() }
+        RangeCube { hours: self.hours.finish(), days: self.days.finish(), months: self.months.finish() }
     }
 
     fn enter_day(&mut self, day: i32) {
@@ -85,20 +108,6 @@ impl CubeBuilder {
 
     fn close_day(&mut self) {
         self.days.close(|occurrence, weight| self.months.add(occurrence, weight));
-    }
-}
-
-fn link_previous_days(engine: &Engine, id: usize, groups: usize, occurrences: &mut [Occurrence]) {
-    let (order, hours) = (engine.order(id), engine.facts.timeline.hours());
-    // For each group, the last id seen there (by its first position) and the day.
-    let mut last_seen = vec![(u32::MAX, NEVER); groups];
-    for entity in order.entities().filter(|entity| entity.len() > 1) {
-        for position in entity.clone() {
-            let occurrence = &mut occurrences[order.rows[position] as usize];
-            let Some(last) = last_seen.get_mut(occurrence.group as usize) else { continue };
-            occurrence.previous_day = if last.0 == entity.start as u32 { last.1 } else { NEVER };
-            *last = (entity.start as u32, hours[order.slots.get(position) as usize].day());
-        }
     }
 }
 
@@ -117,6 +126,8 @@ impl LevelBuilder {
     fn new(groups: usize) -> LevelBuilder {
         let level = Level {
             blocks: Vec::new(),
+            block_entries: Vec::new(),
+            block_weights: Vec::new(),
             block_runs: Vec::new(),
             runs: Vec::new(),
             run_entries: Vec::new(),
@@ -154,7 +165,9 @@ impl LevelBuilder {
     fn close(&mut self, mut also: impl FnMut(Occurrence, i64)) {
         let Some(block) = self.block.take() else { return };
         let LevelBuilder { firsts, returns, level, groups, weights, .. } = self;
+        let first_entry = groups.len();
         level.blocks.push(block);
+        level.block_entries.push(first_entry as u32);
         level.block_runs.push(level.runs.len() as u32);
         let mut run = None;
         let mut store = |group, previous_day, weight| {
@@ -172,12 +185,14 @@ impl LevelBuilder {
             store(same[0].0 as u32, (same[0].0 >> 32) as i32, same.iter().map(|entry| entry.1).sum());
         }
         returns.clear();
+        level.block_weights.push(weights[first_entry..].iter().sum());
     }
 
     fn finish(mut self) -> Level {
         self.close(|_, _| {});
         let LevelBuilder { mut level, groups, mut weights, .. } = self;
         level.block_runs.push(level.runs.len() as u32);
+        level.block_entries.push(groups.len() as u32);
         level.run_entries.push(groups.len() as u32);
         level.groups = Codes::narrowest(&groups);
         let small: Option<Vec<u32>> = weights.iter().map(|&weight| u32::try_from(weight).ok()).collect();

@@ -1,85 +1,87 @@
 use std::arch::x86_64::*;
 
-use super::{ByteSet, Code, SLACK, portable};
+use bytemuck::cast;
 
-/// For each byte, the places of its set bits.
-static PLACES: [[u8; 8]; 256] = {
-    let (mut places, mut step) = ([[0; 8]; 256], 0);
-    while step < 256 * 8 {
-        let (byte, bit): (usize, usize) = (step / 8, step % 8);
-        if byte >> bit & 1 == 1 {
-            places[byte][(byte % (1 << bit)).count_ones() as usize] = bit as u8;
-        }
-        step += 1;
-    }
-    places
-};
+use super::{Bytes, Instructions};
+use crate::engine::mask::{CHUNK, Mask, WORDS};
 
-pub fn is_there() -> bool {
-    is_x86_feature_detected!("avx2") && is_x86_feature_detected!("popcnt")
-}
+/// Proof that the processor has AVX2 and a fast `pext`.
+#[derive(Clone, Copy, Debug)]
+pub struct Avx2(());
 
-#[target_feature(enable = "avx2")]
-fn load(bytes: &[u8; 32]) -> __m256i {
-    // SAFETY: these are the 32 bytes that are read.
-    unsafe { _mm256_loadu_si256(bytes.as_ptr().cast()) }
-}
-
-#[target_feature(enable = "avx2")]
-pub fn pack(flags: &[u8], words: &mut [u64]) {
-    for (word, flags) in words.iter_mut().zip(flags.as_chunks::<64>().0) {
-        let half = |at: usize| _mm256_movemask_epi8(_mm256_slli_epi16::<7>(load(&flags.as_chunks().0[at]))) as u32;
-        *word = u64::from(half(0)) | u64::from(half(1)) << 32;
+impl Avx2 {
+    pub fn detect() -> Option<Avx2> {
+        let has_all = is_x86_feature_detected!("avx2")
+            && is_x86_feature_detected!("bmi1")
+            && is_x86_feature_detected!("bmi2")
+            && is_x86_feature_detected!("popcnt");
+        // AMD's processors before Zen 3 take hundreds of cycles for `pext`. Only they have SSE4a without VAES.
+        let is_slow = is_x86_feature_detected!("sse4a") && !is_x86_feature_detected!("vaes");
+        (has_all && !is_slow).then_some(Avx2(()))
     }
 }
 
-#[target_feature(enable = "avx2,popcnt")]
-pub fn compress<T: Code>(codes: &[T], selected: &[u64], marked: &[u64], out: &mut [u32]) -> usize {
-    assert!(out.len() >= selected.len() * 64 + SLACK);
-    let mut count = 0;
-    for ((codes, selected), &marked) in codes.as_chunks::<64>().0.iter().zip(selected).zip(marked) {
-        let marked = [marked as i32, (marked >> 32) as i32].map(|half| _mm256_set1_epi32(half));
-        for (part, (codes, selected)) in codes.as_chunks::<8>().0.iter().zip(selected.to_le_bytes()).enumerate() {
-            // Moves each lane's own bit of `marked` to the top.
-            let to_top = _mm256_sub_epi32(
-                _mm256_set1_epi32(31 - part as i32 % 4 * 8),
-                _mm256_setr_epi32(0, 1, 2, 3, 4, 5, 6, 7),
-            );
-            let marks = _mm256_and_si256(_mm256_sllv_epi32(marked[part / 4], to_top), _mm256_set1_epi32(i32::MIN));
-            // SAFETY: each load reads the 8 codes or places. `count` is at most the number of codes before them, so the
-            // 8 values that are stored lie within the length that was checked above.
-            unsafe {
-                let codes = match size_of::<T>() {
-                    1 => _mm256_cvtepu8_epi32(_mm_loadl_epi64(codes.as_ptr().cast())),
-                    2 => _mm256_cvtepu16_epi32(_mm_loadu_si128(codes.as_ptr().cast())),
-                    _ => _mm256_loadu_si256(codes.as_ptr().cast()),
-                };
-                let places = _mm256_cvtepu8_epi32(_mm_loadl_epi64(PLACES[usize::from(selected)].as_ptr().cast()));
-                let kept = _mm256_permutevar8x32_epi32(_mm256_or_si256(codes, marks), places);
-                _mm256_storeu_si256(out.as_mut_ptr().add(count).cast(), kept);
-            }
-            count += selected.count_ones() as usize;
+impl Instructions for Avx2 {
+    #[inline(always)]
+    fn run<T>(self, work: impl FnOnce() -> T) -> T {
+        // SAFETY: `self` proves that the processor has the instructions.
+        unsafe { run(work) }
+    }
+
+    fn pack(self, bytes: &[u8; CHUNK], planes: &mut [Mask]) {
+        // SAFETY: as above.
+        unsafe { pack(bytes, planes) }
+    }
+
+    fn unpack<const BITS: usize>(self, planes: &[Mask; BITS], selected: &Mask, words: u64, out: &mut Bytes) {
+        // SAFETY: as above.
+        unsafe { unpack(planes, selected, words, out) }
+    }
+}
+
+#[target_feature(enable = "avx2,bmi1,bmi2,popcnt")]
+fn run<T>(work: impl FnOnce() -> T) -> T {
+    work()
+}
+
+#[target_feature(enable = "avx2")]
+fn pack(bytes: &[u8; CHUNK], planes: &mut [Mask]) {
+    for (bit, plane) in planes.iter_mut().enumerate() {
+        let to_top = _mm_cvtsi32_si128(7 - bit as i32);
+        for (word, bytes) in plane.0.iter_mut().zip(bytes.as_chunks::<64>().0) {
+            let [low, high]: [__m256i; 2] = cast(*bytes);
+            let low = _mm256_movemask_epi8(_mm256_sll_epi16(low, to_top)) as u32;
+            let high = _mm256_movemask_epi8(_mm256_sll_epi16(high, to_top)) as u32;
+            *word = u64::from(low) | u64::from(high) << 32;
         }
     }
-    count
 }
 
-#[target_feature(enable = "avx2")]
-pub fn keep_bytes(codes: &[u8], set: &ByteSet, flags: &mut [u8]) {
-    // SAFETY: these are the 16 bytes that are read.
-    let twice = |table: &[u8; 16]| _mm256_broadcastsi128_si256(unsafe { _mm_loadu_si128(table.as_ptr().cast()) });
-    let (lower, upper) = (twice(&set.0[0]), twice(&set.0[1]));
-    let bits = _mm256_set1_epi64x(i64::from_le_bytes([1, 2, 4, 8, 16, 32, 64, 128]));
-    let ((codes, last_codes), (flags, last_flags)) = (codes.as_chunks(), flags.as_chunks_mut());
-    for (codes, flags) in codes.iter().zip(flags) {
-        let codes = load(codes);
-        // A shuffle gives 0 for a code with its top bit set.
-        let flipped = _mm256_xor_si256(codes, _mm256_set1_epi8(i8::MIN));
-        let row = _mm256_or_si256(_mm256_shuffle_epi8(lower, codes), _mm256_shuffle_epi8(upper, flipped));
-        let bit = _mm256_shuffle_epi8(bits, _mm256_and_si256(_mm256_srli_epi16::<4>(codes), _mm256_set1_epi8(7)));
-        let kept = _mm256_min_epu8(load(flags), _mm256_and_si256(row, bit));
-        // SAFETY: these are the 32 bytes that are written.
-        unsafe { _mm256_storeu_si256(flags.as_mut_ptr().cast(), kept) };
+/// Closes the gaps between the selected rows while they are still bits, and only then widens them.
+#[target_feature(enable = "avx2,bmi1,bmi2,popcnt")]
+fn unpack<const BITS: usize>(planes: &[Mask; BITS], selected: &Mask, mut words: u64, out: &mut Bytes) {
+    let (mut packed, mut count) = ([[0_u64; BITS]; WORDS + 1], 0);
+    while words != 0 {
+        let word = words.trailing_zeros() as usize;
+        words &= words - 1;
+        let (place, shift) = (count / 64 % WORDS, count % 64);
+        for bit in 0..BITS {
+            let kept = _pext_u64(planes[bit].0[word], selected.0[word]);
+            packed[place][bit] |= kept << shift;
+            packed[place + 1][bit] = kept >> 1 >> (63 - shift);
+        }
+        count += selected.0[word].count_ones() as usize;
     }
-    portable::keep_bytes(last_codes, set, last_flags);
+    let own_byte = _mm256_setr_epi64x(0, 0x0101_0101_0101_0101, 0x0202_0202_0202_0202, 0x0303_0303_0303_0303);
+    let own_bit = _mm256_set1_epi64x(i64::from_le_bytes([1, 2, 4, 8, 16, 32, 64, 128]));
+    for (half, out) in out.as_chunks_mut::<32>().0[..count.div_ceil(32)].iter_mut().enumerate() {
+        let mut bytes = _mm256_setzero_si256();
+        for bit in (0..BITS).rev() {
+            let bits = _mm256_set1_epi32((packed[half / 2][bit] >> (half % 2 * 32)) as i32);
+            let is_set = _mm256_cmpeq_epi8(_mm256_and_si256(_mm256_shuffle_epi8(bits, own_byte), own_bit), own_bit);
+            // A comparison that holds gives -1.
+            bytes = _mm256_sub_epi8(_mm256_add_epi8(bytes, bytes), is_set);
+        }
+        *out = cast(bytes);
+    }
 }

@@ -1,41 +1,105 @@
 use std::arch::x86_64::*;
+use std::mem::transmute;
 
-pub use super::avx2::keep_bytes;
-use super::{Code, MARK, SLACK, avx2};
+use super::{Bytes, Instructions};
+use crate::engine::mask::{CHUNK, Mask};
 
-pub fn is_there() -> bool {
-    avx2::is_there() && is_x86_feature_detected!("avx512f") && is_x86_feature_detected!("avx512bw")
+/// Proof that the processor has AVX-512 with byte compression, as Ice Lake, Zen 4 and later ones do.
+#[derive(Clone, Copy, Debug)]
+pub struct Avx512(());
+
+impl Avx512 {
+    pub fn detect() -> Option<Avx512> {
+        let has_all = is_x86_feature_detected!("avx512f")
+            && is_x86_feature_detected!("avx512bw")
+            && is_x86_feature_detected!("avx512dq")
+            && is_x86_feature_detected!("avx512vl")
+            && is_x86_feature_detected!("avx512vbmi2")
+            && is_x86_feature_detected!("avx512vpopcntdq")
+            && is_x86_feature_detected!("bmi1")
+            && is_x86_feature_detected!("popcnt");
+        has_all.then_some(Avx512(()))
+    }
+}
+
+impl Instructions for Avx512 {
+    #[inline(always)]
+    fn run<T>(self, work: impl FnOnce() -> T) -> T {
+        // SAFETY: `self` proves that the processor has the instructions.
+        unsafe { run(work) }
+    }
+
+    fn pack(self, bytes: &[u8; CHUNK], planes: &mut [Mask]) {
+        // SAFETY: as above.
+        unsafe { pack(bytes, planes) }
+    }
+
+    fn unpack<const BITS: usize>(self, planes: &[Mask; BITS], selected: &Mask, words: u64, out: &mut Bytes) {
+        // SAFETY: as above.
+        unsafe { unpack(planes, selected, words, out) }
+    }
+
+    #[inline(always)]
+    fn firsts(self, selected: &Mask, starts: &Mask, carry: &mut bool, out: &mut Mask) {
+        // SAFETY: as above.
+        unsafe { firsts(selected, starts, carry, out) }
+    }
+}
+
+#[target_feature(enable = "avx512f,avx512bw,avx512dq,avx512vl,avx512vbmi2,avx512vpopcntdq,bmi1,popcnt")]
+fn run<T>(work: impl FnOnce() -> T) -> T {
+    work()
 }
 
 #[target_feature(enable = "avx512f,avx512bw")]
-pub fn pack(flags: &[u8], words: &mut [u64]) {
-    for (word, flags) in words.iter_mut().zip(flags.as_chunks::<64>().0) {
-        // SAFETY: `flags` has the 64 bytes that are read.
-        let flags = unsafe { _mm512_loadu_si512(flags.as_ptr().cast()) };
-        *word = _mm512_test_epi8_mask(flags, flags);
+fn pack(bytes: &[u8; CHUNK], planes: &mut [Mask]) {
+    for (bit, plane) in planes.iter_mut().enumerate() {
+        let own_bit = _mm512_set1_epi8((1_u8 << bit) as i8);
+        for (word, bytes) in plane.0.iter_mut().zip(bytes.as_chunks::<64>().0) {
+            // SAFETY: any 64 bytes are a vector.
+            *word = _mm512_test_epi8_mask(unsafe { transmute::<[u8; 64], __m512i>(*bytes) }, own_bit);
+        }
     }
 }
 
-#[target_feature(enable = "avx512f,avx512bw,popcnt")]
-pub fn compress<T: Code>(codes: &[T], selected: &[u64], marked: &[u64], out: &mut [u32]) -> usize {
-    assert!(out.len() >= selected.len() * 64 + SLACK);
-    let (mut count, mark) = (0, _mm512_set1_epi32(MARK as i32));
-    for ((codes, selected), marked) in codes.as_chunks::<64>().0.iter().zip(selected).zip(marked) {
-        for (part, codes) in codes.as_chunks::<16>().0.iter().enumerate() {
-            let (selected, marked) = ((selected >> (16 * part)) as u16, (marked >> (16 * part)) as u16);
-            // SAFETY: each load reads the 16 codes. `count` is at most the number of codes before them, so the
-            // 16 values that are stored lie within the length that was checked above.
-            unsafe {
-                let codes = match size_of::<T>() {
-                    1 => _mm512_cvtepu8_epi32(_mm_loadu_si128(codes.as_ptr().cast())),
-                    2 => _mm512_cvtepu16_epi32(_mm256_loadu_si256(codes.as_ptr().cast())),
-                    _ => _mm512_loadu_si512(codes.as_ptr().cast()),
-                };
-                let kept = _mm512_maskz_compress_epi32(selected, _mm512_mask_or_epi32(codes, marked, codes, mark));
-                _mm512_storeu_si512(out.as_mut_ptr().add(count).cast(), kept);
-            }
-            count += selected.count_ones() as usize;
+#[target_feature(enable = "avx512f,avx512bw,avx512vbmi2,bmi1,popcnt")]
+fn unpack<const BITS: usize>(planes: &[Mask; BITS], selected: &Mask, mut words: u64, out: &mut Bytes) {
+    let mut count = 0;
+    while words != 0 {
+        let word = words.trailing_zeros() as usize;
+        words &= words - 1;
+        let mut bytes = _mm512_setzero_si512();
+        for (bit, plane) in planes.iter().enumerate() {
+            bytes = _mm512_mask_add_epi8(bytes, plane.0[word], bytes, _mm512_set1_epi8((1_u8 << bit) as i8));
         }
+        let kept = _mm512_maskz_compress_epi8(selected.0[word], bytes);
+        // SAFETY: `count` is below the number of rows in a chunk, and `out` has 64 bytes more than that.
+        unsafe { _mm512_storeu_si512(out.as_mut_ptr().add(count).cast(), kept) };
+        count += selected.0[word].count_ones() as usize;
     }
-    count
+}
+
+/// Adds all words at once. One more addition, with a bit for each word, then finds the carries between them.
+#[inline]
+#[target_feature(enable = "avx512f,avx512dq")]
+fn firsts(selected: &Mask, starts: &Mask, carry: &mut bool, out: &mut Mask) {
+    // SAFETY: a mask is eight vectors of plain bits.
+    let [selected, starts] = unsafe { transmute::<[&Mask; 2], [&[__m512i; 8]; 2]>([selected, starts]) };
+    let (ones, mut sums) = (_mm512_set1_epi64(-1), [_mm512_setzero_si512(); 8]);
+    let (mut overflows, mut passes_on) = (0_u64, 0_u64);
+    for part in 0..8 {
+        let unselected = _mm512_xor_si512(selected[part], ones);
+        sums[part] = _mm512_add_epi64(unselected, _mm512_and_si512(starts[part], unselected));
+        overflows |= u64::from(_mm512_cmplt_epu64_mask(sums[part], unselected)) << (8 * part);
+        passes_on |= u64::from(_mm512_cmpeq_epu64_mask(sums[part], ones)) << (8 * part);
+    }
+    let carries;
+    (carries, *carry) = overflows.carrying_add(overflows | passes_on, *carry);
+    let carries = carries ^ passes_on;
+    for part in 0..8 {
+        let sum = _mm512_mask_sub_epi64(sums[part], (carries >> (8 * part)) as u8, sums[part], ones);
+        sums[part] = _mm512_and_si512(selected[part], _mm512_or_si512(starts[part], sum));
+    }
+    // SAFETY: as above.
+    *out = unsafe { transmute::<[__m512i; 8], Mask>(sums) };
 }

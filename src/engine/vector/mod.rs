@@ -1,4 +1,6 @@
 //! The steps of a scan for which compilers don't find the processor's best instructions by themselves.
+//!
+//! Each form is a type whose only constructor asks the processor. So holding a value proves that its instructions exist.
 
 #[cfg(target_arch = "x86_64")]
 mod avx2;
@@ -6,129 +8,119 @@ mod avx2;
 mod avx512;
 mod portable;
 
-use std::ops::Range;
 use std::sync::LazyLock;
 
-use multiversion::multiversion;
+use super::mask::{CHUNK, Mask};
 
-use super::codes::Code;
+/// A byte for each row of a chunk. Vector stores write up to 64 bytes past the last.
+pub type Bytes = [u8; CHUNK + 64];
 
-/// The bit that [`compress`] sets on marked codes.
-pub const MARK: u32 = 1 << 31;
-/// [`compress`] and [`places`] write several values at once, and so up to this many values past its last.
-pub const SLACK: usize = 16;
+trait Instructions: Copy {
+    /// Compiles `work`, where it is inlined, with these instructions.
+    fn run<T>(self, work: impl FnOnce() -> T) -> T;
 
-/// A bit for each byte, laid out for look-ups in vector registers: by its top bit, its low half, and the three bits between.
-#[derive(Default)]
-pub struct ByteSet([[u8; 16]; 2]);
+    fn pack(self, bytes: &[u8; CHUNK], planes: &mut [Mask]);
 
-impl ByteSet {
-    /// `None` where the processor would look the bytes up one by one.
-    pub fn if_fast(bytes: impl Iterator<Item = u8>) -> Option<ByteSet> {
-        (!matches!(*BEST, Form::Portable)).then(|| ByteSet::of(bytes))
-    }
+    /// `words` has a bit for each word of `selected` that is not 0.
+    fn unpack<const BITS: usize>(self, planes: &[Mask; BITS], selected: &Mask, words: u64, out: &mut Bytes);
 
-    fn of(bytes: impl Iterator<Item = u8>) -> ByteSet {
-        let mut set = ByteSet::default();
-        bytes.for_each(|byte| set.0[usize::from(byte >> 7)][usize::from(byte & 15)] |= 1 << (byte >> 4 & 7));
-        set
+    #[inline(always)]
+    fn firsts(self, selected: &Mask, starts: &Mask, carry: &mut bool, out: &mut Mask) {
+        portable::firsts(selected, starts, carry, out);
     }
 }
 
-/// A set of instructions. Take any but `Portable` from [`Form::available`], which asks the processor.
 #[derive(Clone, Copy, Debug)]
 enum Form {
     #[cfg(target_arch = "x86_64")]
-    Avx512,
+    Avx512(avx512::Avx512),
     #[cfg(target_arch = "x86_64")]
-    Avx2,
-    Portable,
+    Avx2(avx2::Avx2),
+    Portable(portable::Portable),
 }
 
-static BEST: LazyLock<Form> = LazyLock::new(|| Form::available().next().unwrap_or(Form::Portable));
+static BEST: LazyLock<Form> = LazyLock::new(|| Form::available()[0]);
 
-/// Calls a function of the form's module.
 macro_rules! in_form {
-    ($form:expr, $function:ident $arguments:tt) => {
-        // SAFETY: every caller in this file passes `Portable` or a form from `Form::available`.
+    ($form:expr, $method:ident $arguments:tt) => {
         match $form {
             #[cfg(target_arch = "x86_64")]
-            Form::Avx512 => unsafe { avx512::$function $arguments },
+            Form::Avx512(form) => form.$method $arguments,
             #[cfg(target_arch = "x86_64")]
-            Form::Avx2 => unsafe { avx2::$function $arguments },
-            Form::Portable => portable::$function $arguments,
+            Form::Avx2(form) => form.$method $arguments,
+            Form::Portable(form) => form.$method $arguments,
         }
     };
 }
 
 impl Form {
     /// The fastest comes first.
-    fn available() -> impl Iterator<Item = Form> {
+    fn available() -> Vec<Form> {
         let forms = [
             #[cfg(target_arch = "x86_64")]
-            avx512::is_there().then_some(Form::Avx512),
+            avx512::Avx512::detect().map(Form::Avx512),
             #[cfg(target_arch = "x86_64")]
-            avx2::is_there().then_some(Form::Avx2),
-            Some(Form::Portable),
+            avx2::Avx2::detect().map(Form::Avx2),
+            Some(Form::Portable(portable::Portable)),
         ];
-        forms.into_iter().flatten()
+        forms.into_iter().flatten().collect()
     }
-}
 
-/// Turns 64 flags of 0 or 1 into each of `words`.
-pub fn pack(flags: &[u8], words: &mut [u64]) {
-    in_form!(*BEST, pack(flags, words))
-}
-
-/// Writes the codes whose bit is in `selected` to `out`, those in `marked` with [`MARK`], and returns their number.
-pub fn compress<T: Code>(codes: &[T], selected: &[u64], marked: &[u64], out: &mut [u32]) -> usize {
-    let form = if codes.len() < selected.len() * 64 { Form::Portable } else { *BEST };
-    in_form!(form, compress(codes, selected, marked, out))
-}
-
-/// Writes the place of each bit of `selected` to `out`, and returns their number. Faster than [`compress`] for few bits.
-#[multiversion(targets("x86_64+bmi1+popcnt"))]
-pub fn places(selected: &[u64], out: &mut [u32]) -> usize {
-    const AT_ONCE: usize = 4;
-    let mut count = 0;
-    for (word, &selected) in selected.iter().enumerate() {
-        let (mut left, mut next) = (selected, count);
-        count += selected.count_ones() as usize;
-        // Writing too many costs less than a branch that no predictor can guess.
-        loop {
-            for out in &mut out[next..next + AT_ONCE] {
-                *out = word as u32 * 64 + left.trailing_zeros();
-                left &= left.wrapping_sub(1);
-            }
-            next += AT_ONCE;
-            if left == 0 {
-                break;
-            }
+    fn unpack(self, planes: &[Mask], selected: &Mask, words: u64, out: &mut Bytes) {
+        macro_rules! for_each_width {
+            ($($bits:literal)*) => {$(
+                if let Ok(planes) = <&[Mask; $bits]>::try_from(planes) {
+                    return in_form!(self, unpack(planes, selected, words, out));
+                }
+            )*};
         }
+        for_each_width!(1 2 3 4 5 6 7 8);
+        unreachable!("a byte holds 1 to 8 planes");
     }
-    count
 }
 
-/// Clears the flags of the codes that are not in `set`.
-pub fn keep_bytes(codes: &[u8], set: &ByteSet, flags: &mut [u8]) {
-    in_form!(*BEST, keep_bytes(codes, set, flags))
+/// Lets the compiler use the processor's widest instructions for the loops of an expression.
+macro_rules! vectorized {
+    ($work:expr) => {
+        $crate::engine::vector::run(
+            #[inline(always)]
+            || $work,
+        )
+    };
+}
+pub(super) use vectorized;
+
+#[inline(always)]
+pub fn run<T>(work: impl FnOnce() -> T) -> T {
+    in_form!(*BEST, run(work))
 }
 
-/// Also asks for as many rows after them, since a scan turns from column to column too often for the processor to foresee it.
-pub fn reading<'a, T>(codes: &'a [T], rows: &Range<usize>) -> &'a [T] {
-    prefetch(codes.get(rows.end..rows.end + rows.len()).unwrap_or_default());
-    &codes[rows.clone()]
+/// Writes bit `n` of each byte to plane `n`.
+pub fn pack(bytes: &[u8; CHUNK], planes: &mut [Mask]) {
+    in_form!(*BEST, pack(bytes, planes))
 }
 
-fn prefetch<T>(values: &[T]) {
-    for line in values.chunks(64 / size_of::<T>()) {
+/// Writes a byte for each selected row, whose bit `n` comes from plane `n`. `words` are those of `selected` that are not 0.
+pub fn unpack(planes: &[Mask], selected: &Mask, words: u64, out: &mut Bytes) {
+    BEST.unpack(planes, selected, words, out);
+}
+
+/// [`first_selected`](super::mask::first_selected) for a whole chunk.
+#[inline(always)]
+pub fn firsts(selected: &Mask, starts: &Mask, carry: &mut bool, out: &mut Mask) {
+    in_form!(*BEST, firsts(selected, starts, carry, out))
+}
+
+/// Starts fetching `planes` from memory. A scan turns from column to column too often for the processor to foresee it.
+#[inline(always)]
+pub fn prefetch(planes: &[Mask]) {
+    #[cfg(target_arch = "x86_64")]
+    for line in planes.iter().flat_map(|plane| plane.0.as_chunks::<8>().0) {
+        use std::arch::x86_64::{_MM_HINT_T0, _mm_prefetch};
         // SAFETY: every x86-64 processor has the instruction, which reads nothing.
-        #[cfg(target_arch = "x86_64")]
-        unsafe {
-            std::arch::x86_64::_mm_prefetch::<{ std::arch::x86_64::_MM_HINT_T1 }>(line.as_ptr().cast());
-        }
-        let _ = line;
+        unsafe { _mm_prefetch::<_MM_HINT_T0>(line.as_ptr().cast()) };
     }
+    let _ = planes;
 }
 
 #[cfg(test)]
@@ -136,45 +128,50 @@ mod tests {
     use rand::prelude::*;
 
     use super::*;
+    use crate::engine::mask::WORDS;
 
-    fn check<T: Code>(random: &mut StdRng) {
-        let codes: Vec<T> = (0..256).map(|_| T::truncate(random.random::<u32>() & !MARK)).collect();
-        let density = *[0.0, 0.05, 0.5, 1.0].choose(random).unwrap();
-        let flags: Vec<u8> = (0..256).map(|_| random.random_bool(density).into()).collect();
-        let marked: [u64; 4] = random.random();
-        let mark = |row: usize| if marked[row / 64] >> (row % 64) & 1 == 1 { MARK } else { 0 };
-        let expected: Vec<u32> =
-            (0..256).filter(|&row| flags[row] == 1).map(|row| codes[row].into() | mark(row)).collect();
+    fn random_mask(random: &mut StdRng) -> (Vec<bool>, Mask) {
+        let density = *[0.0, 0.001, 0.05, 0.5, 0.999, 1.0].choose(random).unwrap();
+        let flags: Vec<bool> = (0..CHUNK).map(|_| random.random_bool(density)).collect();
+        let word = |word: usize| (0..64).map(|bit| u64::from(flags[word * 64 + bit]) << bit).sum();
+        let mask = Mask(std::array::from_fn(word));
+        (flags, mask)
+    }
 
-        for form in Form::available() {
-            let (mut selected, mut out) = ([0; 4], [0; 256 + SLACK]);
-            in_form!(form, pack(&flags, &mut selected));
-            let count = in_form!(form, compress(&codes, &selected, &marked, &mut out));
-            assert_eq!(out[..count], expected, "{form:?}");
-            let count = places(&selected, &mut out);
-            assert_eq!(out[..count], (0..256).filter(|&row| flags[row as usize] == 1).collect::<Vec<u32>>());
+    #[test]
+    fn each_form_unpacks_the_selected_bytes_that_any_form_packed() {
+        let mut random = StdRng::seed_from_u64(1);
+        for round in 0..96 {
+            let bits = round % 8 + 1;
+            let bytes: [u8; CHUNK] = std::array::from_fn(|_| random.random::<u8>() >> (8 - bits));
+            let (flags, selected) = random_mask(&mut random);
+            let words = (0..WORDS).map(|word| u64::from(selected.0[word] != 0) << word).sum();
+            let expected: Vec<u8> = (0..CHUNK).filter(|&row| flags[row]).map(|row| bytes[row]).collect();
+            for (packer, unpacker) in itertools::iproduct!(Form::available(), Form::available()) {
+                let (mut planes, mut out) = (vec![Mask::ALL; bits], [0xff; CHUNK + 64]);
+                in_form!(packer, pack(&bytes, &mut planes));
+                unpacker.unpack(&planes, &selected, words, &mut out);
+                assert_eq!(out[..expected.len()], expected, "{packer:?}, then {unpacker:?}");
+            }
         }
     }
 
     #[test]
-    fn each_form_keeps_the_flagged_codes() {
-        let mut random = StdRng::seed_from_u64(1);
-        for _ in 0..100 {
-            [check::<u8>, check::<u16>, check::<u32>].iter().for_each(|check| check(&mut random));
-        }
-    }
-
-    #[test]
-    fn flags_stay_only_for_bytes_of_the_set() {
-        let mut random = StdRng::seed_from_u64(1);
-        for length in 0..300 {
-            let members: Vec<u8> = (0..length).map(|_| random.random()).collect();
-            let rows: Vec<(u8, bool)> = (0..length).map(|_| (random.random(), random.random_bool(0.8))).collect();
-            let expected: Vec<u8> = rows.iter().map(|(code, flag)| u8::from(*flag && members.contains(code))).collect();
+    fn each_form_finds_the_first_selected_row_of_each_run() {
+        let mut random = StdRng::seed_from_u64(2);
+        for _ in 0..300 {
+            let ((is_selected, selected), (is_start, starts)) = (random_mask(&mut random), random_mask(&mut random));
+            let carry_in: bool = random.random();
+            let (mut expected, mut has_started) = (Mask::NONE, carry_in);
+            for row in 0..CHUNK {
+                has_started |= is_start[row];
+                expected.0[row / 64] |= u64::from(is_selected[row] && has_started) << (row % 64);
+                has_started &= !is_selected[row];
+            }
             for form in Form::available() {
-                let (codes, mut flags): (Vec<u8>, Vec<u8>) = rows.iter().map(|row| (row.0, u8::from(row.1))).unzip();
-                in_form!(form, keep_bytes(&codes, &ByteSet::of(members.iter().copied()), &mut flags));
-                assert_eq!(flags, expected, "{form:?}");
+                let (mut carry, mut found) = (carry_in, Mask::ALL);
+                in_form!(form, firsts(&selected, &starts, &mut carry, &mut found));
+                assert_eq!((found, carry), (expected, has_started), "{form:?}");
             }
         }
     }

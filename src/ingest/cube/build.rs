@@ -16,6 +16,7 @@ use crate::calendar::Span;
 use crate::cube::detail::{on_few_days, rows, rows_by_day};
 use crate::cube::{Layout, amount_scale};
 use crate::model::{Cube, Subject};
+use crate::warehouse::catalog::renew_cube_version;
 use crate::warehouse::sql::identifier;
 use crate::warehouse::wide::count_rows;
 
@@ -158,6 +159,7 @@ impl<'a> Builder<'a> {
     fn code_and_count(&self, days: &BTreeSet<i32>, rows_by_day: &[(i32, usize)]) -> Result<()> {
         let Builder { db, subject, ref layout, progress, .. } = *self;
         let zone = self.node.stored.timezone;
+        renew_cube_version(db, &layout.cube)?;
         coding::append(db, subject, layout, zone, rows_by_day, progress)?;
         wide::replace(db, subject, layout, zone, &Span::of_days(days.iter().copied()), progress)
     }

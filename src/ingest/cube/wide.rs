@@ -12,7 +12,7 @@ use indicatif::ProgressBar;
 use itertools::{Itertools, iproduct};
 
 use crate::calendar::{Grain, Hour, Period, Span};
-use crate::cube::{Grid, Layout, LoadedCube};
+use crate::cube::{Grid, Layout, LoadedCube, StoredCube};
 use crate::engine::{Aggregate, Field, GroupBy, Measure};
 use crate::model::{Subject, TableColumn, TimePart, WideTable};
 use crate::warehouse::sql::on_own_threads;
@@ -56,7 +56,7 @@ pub fn replace(
         return Ok(());
     }
     let read: Vec<Field> = tables_of(subject, name).flat_map(|(_, table)| fields_read(table, layout)).collect();
-    let cube = LoadedCube::load_fields(db, &subject.cubes[name], layout.clone(), zone, &read, Some(&buckets))?;
+    let cube = StoredCube::new(db, subject, name, zone).load_spans(&read, &buckets)?;
     for (name, table) in tables_of(subject, name) {
         let mut parts = Vec::new();
         for (grain_place, &grain) in table.grains.values().enumerate() {

@@ -39,7 +39,7 @@ pub fn values(query: &Aggregation, current: &Counted, earlier: Option<&Earlier>,
     });
     let dimensions = dimensions.collect_vec();
     let mut times = vec![None; if query.grain == Grain::All { 0 } else { current.group_by.buckets() }];
-    let mut values = Vec::new();
+    let mut values = Vec::with_capacity(rows.len() * columns(query, cube).len());
     for &row in rows {
         let (cell, bucket) = (current.grid.cells[row], current.bucket_of(row));
         if let Some(time) = times.get_mut(bucket) {

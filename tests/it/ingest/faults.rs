@@ -41,7 +41,7 @@ fn ingest(site: &Site, limits: &str) -> Command {
 fn check_recovery(site: &Site) {
     assert!(ingest(site, "").status().unwrap().success());
     assert_eq!(site.rows(STATE), [NEW]);
-    assert_eq!(site.beside_the_warehouse(), ["lock", "previous", "runs"]);
+    assert_eq!(site.beside_the_warehouse(), ["index.visits", "lock", "previous", "runs"]);
 }
 
 #[test]
@@ -64,7 +64,8 @@ fn killed_at_any_point() {
         let state = site.rows(STATE);
         assert!(state == [OLD] || state == [NEW], "{state:?} after a kill at point {point}");
         open_read_only(&site.path("tallycube.duckdb.previous")).unwrap();
-        assert!(site.beside_the_warehouse().len() <= 4, "{:?}", site.beside_the_warehouse());
+        // A killed run may leave its scratch folder, and the draft of an index.
+        assert!(site.beside_the_warehouse().len() <= 6, "{:?}", site.beside_the_warehouse());
         interrupted += u32::from(state == [OLD]);
     }
     assert!(interrupted > 0);

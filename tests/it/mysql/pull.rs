@@ -158,7 +158,7 @@ fn a_connection_that_drops_halfway_changes_nothing() {
     }
     nev.add_chats("2019-07-01", 5001, 5001);
     assert_eq!(site.ingest(&[&nev.url()]).sources[0].stored, 5001);
-    assert_eq!(site.beside_the_warehouse().iter().join(" "), "lock previous runs");
+    assert_eq!(site.beside_the_warehouse().iter().join(" "), "index.visits lock previous runs");
 }
 
 /// The port of a relay that passes on this many of the server's bytes, and then hangs up.
