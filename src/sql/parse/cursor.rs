@@ -25,8 +25,6 @@ pub struct Fetch {
     pub direction: Direction,
     /// MOVE sends no rows.
     pub is_move: bool,
-    /// The rows that it gave before it was suspended.
-    pub sent: u64,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -60,7 +58,7 @@ pub fn declare(parser: &mut Parser) -> Parsed<Declare> {
 pub fn fetch(parser: &mut Parser, is_move: bool) -> Parsed<Fetch> {
     let direction = direction(parser)?;
     let _ = take(parser, "FROM") || take(parser, "IN");
-    Ok(Fetch { name: name(parser)?, direction, is_move, sent: 0 })
+    Ok(Fetch { name: name(parser)?, direction, is_move })
 }
 
 fn direction(parser: &mut Parser) -> Parsed<Direction> {

@@ -53,13 +53,9 @@ impl Connection {
         self.portals.put_back(&fetch.name, Progress::Open(stream));
         if !fetch.is_move && count == most && count < wanted {
             self.out.put(Backend::PortalSuspended(PortalSuspended::new())).await?;
-            return Ok(Some(Fetch {
-                direction: Direction::Forward(wanted - count),
-                sent: fetch.sent + count,
-                ..fetch
-            }));
+            return Ok(Some(Fetch { direction: Direction::Forward(wanted - count), ..fetch }));
         }
-        self.complete(format!("{} {}", if fetch.is_move { "MOVE" } else { "FETCH" }, fetch.sent + count)).await?;
+        self.complete(format!("{} {count}", if fetch.is_move { "MOVE" } else { "FETCH" })).await?;
         Ok(None)
     }
 

@@ -77,7 +77,7 @@ const COPIES: &[(&str, &str)] = &[
     ("WITH DELIMITER AS '|' NULL AS '-' CSV HEADER QUOTE AS '$' FORCE QUOTE y", "w|x,|y|z\na,\"b\"|-|$$|$1\\\t\n$\n"),
 ];
 
-fn follow_script(client: &mut Client) {
+pub fn follow_script(client: &mut Client) {
     for (sql, expected) in SCRIPT {
         assert_eq!(client.transcript(|out| frontend::query(sql, out).unwrap()), *expected, "{sql}");
     }
@@ -102,7 +102,7 @@ fn follow_script(client: &mut Client) {
         frontend::execute("q", 1, out).unwrap();
         frontend::sync(out);
     });
-    assert_eq!(transcript, "1, 2, suspended, 3, FETCH 3, 5, suspended, T");
+    assert_eq!(transcript, "1, 2, suspended, 3, FETCH 1, 5, suspended, T");
     assert_eq!(client.rows("FETCH q; FETCH c; COMMIT"), [["6"], ["4"]]);
     assert_eq!(client.prepare("SELECT 1; SELECT 2", &[]).unwrap_err().code, "42601");
 }

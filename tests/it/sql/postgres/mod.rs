@@ -116,3 +116,9 @@ fn extensions_and_the_catalogues_functions_match_postgresqls_nearest() {
         assert!(declared.contains(&own), "{call} gives {own}, and {declared:?} in PostgreSQL");
     }
 }
+
+#[test]
+#[ignore = "needs PostgreSQL"]
+fn postgresql_answers_the_script_of_messages_and_cursors_as_the_port_must() {
+    super::batches::follow_script(&mut Pair::start(&mut StdRng::seed_from_u64(19)).postgres);
+}
