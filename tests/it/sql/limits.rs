@@ -47,8 +47,11 @@ fn sigterm_waits_for_statements_in_flight_and_not_for_idle_connections() {
         let (mut client, mut idle) = (port.client(), port.client());
         idle.rows("SELECT 1");
         idle.prepare("SELECT 1", &[]).and_then(|_| idle.execute(&[], TEXT, 0)).unwrap();
+        // Preparing takes a turn in the queue too, which must not be taken for the statement's.
+        client.prepare(slow, &[]).unwrap();
+        eventually("it is prepared", || port.metric("queue_length") == 0);
         let running = std::thread::spawn(move || match is_prepared {
-            true => client.prepare(slow, &[]).and_then(|_| client.execute(&[], TEXT, 0)),
+            true => client.execute(&[], TEXT, 0),
             false => client.query(slow),
         });
         eventually("it runs", || port.metric("queue_length") == 1 || running.is_finished());
