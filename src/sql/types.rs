@@ -69,6 +69,7 @@ use SqlType::*;
 
 pub const TIMESTAMP: SqlType = Timestamp(None);
 pub const INSTANT: SqlType = Timestamptz(Origin::Instant);
+pub const WALL_CLOCK: SqlType = Timestamptz(Origin::WallClock);
 
 /// Each type, as clients are told of it and its arrays, with its names. The first name is that of messages.
 static KNOWN: [(SqlType, WireType, WireType, &str); 21] = [

@@ -11,7 +11,7 @@ use crate::sql::functions::scalar::Invocation;
 use crate::sql::functions::{self, Form, Kind, Parameter, Signature};
 use crate::sql::published::CATALOG;
 use crate::sql::syntax;
-use crate::sql::types::{INSTANT, Origin, SqlType, SqlType as T};
+use crate::sql::types::{INSTANT, Origin, SqlType, SqlType as T, WALL_CLOCK};
 use crate::sql::values::zone::Zone;
 use crate::sql::values::{casts, intervals};
 
@@ -33,6 +33,16 @@ impl Analyser<'_> {
             {
                 arguments[1] = self.convert(time.clone(), &INSTANT)?;
             }
+            ("-", [Typed { kind: T::Timestamp(Some(_)), .. }, Typed { kind: T::Timestamp(Some(_)), .. }])
+                if self.sees_instants =>
+            {
+                arguments = arguments.into_iter().map(|time| self.convert(time, &INSTANT)).try_collect()?;
+            }
+            ("date_bin", [_, time @ Typed { kind: T::Timestamp(Some(_)), .. }, origin])
+                if origin.text().is_some_and(|origin| self.has_zone(origin)) =>
+            {
+                arguments[1] = self.convert(time.clone(), &INSTANT)?;
+            }
             ("min" | "max", [Typed { kind: T::Varchar | T::Name | T::Char, .. }]) => arguments[0].kind = T::Text,
             ("min" | "max", [Typed { kind: T::Bool | T::Json | T::Row, .. }]) => {
                 return Err(
@@ -51,13 +61,30 @@ impl Analyser<'_> {
         let signature = overloads::choose(name, signatures, &arguments)?;
         let parameters = signature.parameters_for(arguments.len()).unwrap_or_default();
         let item = overloads::item_type(&parameters, &arguments).unwrap_or(T::Text);
+        // Beside a time that was read on the session's clock, and no instant, a subject's time is read on that clock too.
+        let has = |kind: SqlType| arguments.iter().any(|argument| argument.kind == kind);
+        if has(WALL_CLOCK) && !has(INSTANT) {
+            for (parameter, value) in parameters.iter().zip(&mut arguments) {
+                if matches!((parameter, &value.kind), (Parameter::Exact(T::Timestamptz(_)), T::Timestamp(_))) {
+                    *value = self.convert(value.clone(), &WALL_CLOCK)?;
+                }
+            }
+        }
         let passed = parameters.iter().zip(arguments).map(|(parameter, value)| self.passed(value, parameter, &item));
         let mut arguments: Vec<_> = passed.try_collect()?;
         if signature.is_variadic {
             let repeated = arguments.split_off(signature.parameters.len() - 1);
             arguments.push(Typed::array(repeated, T::Text));
         }
-        let result = result_type(signature, &arguments, item)?;
+        let result = match (name, &arguments[..]) {
+            // The start of a day or a month on the session's clock stands for that day or month.
+            ("date_trunc", [unit, Typed { kind: T::Timestamptz(_), .. }])
+                if unit.text().is_some_and(is_calendar_unit) =>
+            {
+                WALL_CLOCK
+            }
+            _ => result_type(signature, &arguments, item)?,
+        };
         self.apply(signature, arguments, result)
     }
 
@@ -140,6 +167,10 @@ pub fn invocation(signature: &Signature, arguments: &[Typed], result: SqlType, z
     let can_look_alike = arguments.iter().filter(|it| matches!(it.kind, T::Interval | T::Float4 | T::Float8));
     let constants = can_look_alike.filter_map(|it| Some(casts::stored_text(it.constant.as_ref()?, &it.kind))).collect();
     Invocation { signature: signature.number, types, constants, result, zone }
+}
+
+fn is_calendar_unit(unit: &str) -> bool {
+    !["microsecond", "millisecond", "second", "minute", "hour"].contains(&intervals::unit(unit).as_str())
 }
 
 pub fn unknown_function(name: &str) -> crate::sql::error::Error {

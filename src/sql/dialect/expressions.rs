@@ -8,6 +8,7 @@ use sqlparser::ast::{
 use super::analyser::{Analyser, only_field, unknown_column, unsupported};
 use super::comparisons::{is_comparison, joined, negated_if};
 use super::literals::number;
+use super::precedence;
 use super::typed::{Typed, places};
 use crate::sql::error::{Result, State};
 use crate::sql::syntax::{self, folded, function_name, unbracketed};
@@ -76,7 +77,10 @@ impl Analyser<'_> {
                 self.cast(expr, data_type)
             }
             Expr::UnaryOp { op, expr } => self.unary(op, expr),
-            Expr::BinaryOp { left, op, right } => self.binary(left, op, right),
+            Expr::BinaryOp { left, op, right } => {
+                precedence::check(left, op, right)?;
+                self.binary(left, op, right)
+            }
             Expr::Between { expr, negated, low, high } => self.between(expr, low, high, *negated),
             Expr::In { expr, target: InTarget::List(items), negated, .. } if !items.is_empty() => {
                 self.in_list(expr, items, *negated)

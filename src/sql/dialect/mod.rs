@@ -16,6 +16,7 @@ mod from;
 mod literals;
 mod names;
 mod overloads;
+mod precedence;
 mod query;
 mod render;
 mod select;

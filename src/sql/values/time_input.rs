@@ -43,6 +43,11 @@ pub fn read(text: &str, session: Zone) -> Result<Written> {
     let part = |name: &str| found.name(name).map(|it| it.as_str());
     let numbered = |letter: char| (1..=7).find_map(|form| part(&format!("{letter}{form}")));
     let number = |part: Option<&str>| part.and_then(|it| it.parse::<i64>().ok()).unwrap_or_default();
+    let (first, second) = (number(part("m5")), number(part("d3")));
+    if first != second && first.max(second) <= 12 {
+        // PostgreSQL goes by `DateStyle`, which a client may have set unseen.
+        return Err(bad(format!("`{text}` could have its month or its day first. Write the year first: '2020-12-31'")));
+    }
     let mut written = Written::default();
     if let Some(month) = numbered('m') {
         let month = month.parse::<Month>().map_or(number(Some(month)), |it| it.number_from_month().into());

@@ -13,6 +13,18 @@ const SERIES_LIMIT: &str = r#"
     GROUP BY DATE_TRUNC('month', create_time), province ORDER BY "COUNT_DISTINCT(sid)" DESC LIMIT 10000"#;
 
 #[test]
+fn what_could_be_read_in_two_ways_is_refused() {
+    let port = Port::small(&[]);
+    let client = &mut port.client();
+    for expression in ["'abc' ~ 'x' || 'y'", "~1 + 1", "@ -3 + 1", "1 + ~2 + 3"] {
+        assert_refused(client, &format!("SELECT {expression}"), "0A000", "Add brackets");
+    }
+    assert_eq!(client.rows("SELECT 'abc' ~ ('x' || 'y'), ~(1 + 1), 'a' || 1 + 2 || 'b'"), [["f", "-3", "a3b"]]);
+    assert_refused(client, "SELECT date '01/04/2024'", "22000", "year first");
+    assert_eq!(client.rows("SELECT date '01/24/2024'"), [["2024-01-24"]]);
+}
+
+#[test]
 fn expressions_are_postgresqls() {
     let port = Port::small(&[]);
     let client = &mut port.client();

@@ -36,6 +36,8 @@ fn a_bound_with_a_zone_selects_its_instants_on_both_routes() {
         ("create_time >= '2020-01-01 08:00:00'", "2"),
         ("create_time >= to_timestamp('2020-01-01 08', 'YYYY-MM-DD HH24')", "2"),
         ("create_time >= date_trunc('month', date '2020-01-20')", "4"),
+        ("create_time >= date_trunc('month', timestamptz '2020-01-20 00:00Z')", "4"),
+        ("create_time >= date_trunc('hour', timestamptz '2020-01-01 00:30Z')", "2"),
     ];
     for (engine, zone) in itertools::iproduct!(["on", "off"], ["Asia/Shanghai", "America/New_York"]) {
         client.rows(&format!("SET tallycube.engine = {engine}; SET TIME ZONE '{zone}'"));
@@ -44,6 +46,10 @@ fn a_bound_with_a_zone_selects_its_instants_on_both_routes() {
             assert_eq!(client.rows(&sql), [[expected]], "{bound} in {zone}");
             assert_eq!(route(client, &sql), if engine == "on" { "engine" } else { "DuckDB" }, "{bound}");
         }
+        let since_midnight = "SELECT max(create_time - date_trunc('day', create_time::date)) FROM visits";
+        assert_eq!(client.rows(since_midnight), [["23:59:00"]], "in {zone}");
+        let bins = "date_bin('7 hours', create_time, '2020-01-01T00:00:00Z')";
+        assert_eq!(client.rows(&format!("SELECT DISTINCT extract(epoch FROM {bins})::int {panel}")), [["1577836800"]]);
         let buckets = format!(
             "SELECT floor(extract(epoch from create_time)/3600)*3600 AS \"time\", count(*) {panel} GROUP BY 1 ORDER BY 1"
         );
