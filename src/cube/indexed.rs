@@ -38,19 +38,24 @@ impl<'a> IndexedCube<'a> {
             cube.engine.prepare(&self.stored.workload().resident(&cube.engine.facts))?;
             Ok::<_, anyhow::Error>(cube)
         };
-        if let Some(cube) = self.open().map(load).transpose()?.filter(|cube| cube.engine.index.check_the_rest()) {
-            return Ok(cube);
-        }
+        let lack = match self.open() {
+            Ok(index) => {
+                let cube = load(index)?;
+                if cube.engine.index.check_the_rest() {
+                    return Ok(cube);
+                }
+                io::Error::other("it is damaged")
+            }
+            Err(lack) => lack,
+        };
+        let path = self.file.path.display();
         match self.build()? {
             Ok(index) => {
-                tracing::info!("built {}", self.file.path.display());
+                tracing::info!("built {path} ({lack})");
                 load(index)
             }
             Err(error) => {
-                tracing::warn!(
-                    "cannot write {} ({error}), so each start derives it in memory",
-                    self.file.path.display()
-                );
+                tracing::warn!("cannot use {path} ({lack}), and cannot write it ({error}). It is derived in memory");
                 on_own_threads(self.stored.db, || {
                     let cube = self.stored.load(Index::default(), |_| true, None)?;
                     cube.engine.prepare(&self.stored.workload().stages(&cube.engine.facts).concat())?;
@@ -63,14 +68,15 @@ impl<'a> IndexedCube<'a> {
     /// With the labels of `fields`. All else is read when the one question needs it.
     pub fn load_for_fields(&self, fields: &[Field]) -> Result<LoadedCube> {
         let index = match self.open() {
-            Some(index) => index,
-            None => self.build()?.unwrap_or_default(),
+            Ok(index) => index,
+            Err(_) => self.build()?.unwrap_or_default(),
         };
         self.stored.load(index, |column| fields.iter().map(|field| field.column()).contains(&column), None)
     }
 
-    fn open(&self) -> Option<Index> {
-        Index::open(self.file.open().ok()?, &self.file.path, &self.identity)
+    fn open(&self) -> io::Result<Index> {
+        let index = Index::open(self.file.open()?, &self.file.path, &self.identity);
+        index.ok_or_else(|| io::Error::other("it is of other rows, or unfinished"))
     }
 
     /// The outer error is from reading the warehouse. The inner one is from writing the index, which can be done without.

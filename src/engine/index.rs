@@ -142,7 +142,10 @@ impl Index {
     fn note_damage(&self) {
         let was_known = self.is_damaged.swap(true, Ordering::Relaxed);
         if let Some(path) = self.path.as_ref().filter(|_| !was_known) {
-            tracing::warn!("{} is damaged, so what it held is derived from the warehouse again", path.display());
+            tracing::warn!(
+                "{} is damaged. Answers stay right, and it is removed so that the next load builds it again",
+                path.display()
+            );
             let _ = std::fs::remove_file(path);
         }
     }

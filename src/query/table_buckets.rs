@@ -8,7 +8,7 @@ use itertools::Itertools;
 use moka::sync::Cache;
 
 use super::Refusal;
-use crate::model::{TableColumn, WideTable};
+use crate::model::{NOT_SET, TableColumn, WideTable};
 use crate::warehouse::sql::{identifier, literal};
 use crate::warehouse::wide;
 
@@ -26,7 +26,9 @@ impl TableSelection {
     /// SQL that takes [`Self::arguments`].
     pub fn condition(&self) -> String {
         let one_of = |(column, values): &(String, Vec<String>)| {
-            format!("{}::TEXT IN ({})", identifier(column), values.iter().map(|_| "?").join(", "))
+            let (column, places) = (identifier(column), values.iter().map(|_| "?").join(", "));
+            let takes_null = values.iter().any(|value| value == NOT_SET);
+            format!("({column}::TEXT IN ({places}) OR {takes_null} AND {column} IS NULL)")
         };
         self.filters.iter().map(one_of).chain(["true".to_owned()]).join(" AND ")
     }

@@ -45,6 +45,18 @@ amount = { sum = "amount" }
 units = { sum = "units" }
 returned = { sum = "amount", where = "units < 0" }
 buyers = { distinct = "buyer" }
+
+[tables.ledger_dws]
+cube = "ledger"
+groups = { 1 = ["shop"] }
+grains = { 1 = "year" }
+
+[tables.ledger_dws.columns]
+grouping = "group_code"
+grain = "grain_code"
+year = { time = "label" }
+shop = { dimension = "shop" }
+units = { measure = "units" }
 "#;
 
 const MEASURES: [(&str, &str); 4] = [
@@ -125,4 +137,14 @@ fn every_kernel_sums_as_sql_does() {
         Ok(())
     });
     assert!(rollups.get() >= 15, "only {} questions were read from range cubes", rollups.get());
+}
+
+#[test]
+fn a_wide_table_has_the_sums_of_the_rows_whose_dimension_is_not_set() {
+    let sandbox = ledger(2, 200);
+    let expected =
+        sandbox.sql("SELECT year(booked), sum(units) FROM ledger_dwd WHERE shop IS NULL GROUP BY 1 ORDER BY 1");
+    let answer = sandbox.serve().api("tables/ledger_dws?shop=(not set)");
+    assert_eq!(texts(answer["data"].as_array().unwrap(), &["year", "units"]), expected);
+    assert_ne!(expected.len(), 0);
 }
