@@ -111,7 +111,16 @@ impl Rows {
         condition: &str,
         mut take: impl FnMut(&[Option<&str>]) -> Result<()>,
     ) -> Result<()> {
-        for query in self.sorted_queries(condition) {
+        // A wide table's view has a join for each grouping. One at a time, they take little memory.
+        let groupings = self.index_prefixes.iter().map(|[grouping, _]| grouping).sorted().dedup();
+        let of_grouping =
+            |code: &String| format!("{} = {} AND ({condition})", identifier(&self.index[0]), sql::literal(code));
+        let conditions = if self.index_prefixes.is_empty() {
+            vec![condition.to_owned()]
+        } else {
+            groupings.map(of_grouping).collect()
+        };
+        for query in conditions.iter().flat_map(|condition| self.sorted_queries(condition)) {
             sql::stream_text(db, &format!("SELECT {texts} FROM ({query})"), &mut take)?;
         }
         Ok(())
