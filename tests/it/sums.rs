@@ -143,7 +143,7 @@ fn every_kernel_sums_as_sql_does() {
 fn a_wide_table_has_the_sums_of_the_rows_whose_dimension_is_not_set() {
     let sandbox = ledger(2, 200);
     let expected =
-        sandbox.sql("SELECT year(booked), sum(units) FROM ledger_dwd WHERE shop IS NULL GROUP BY 1 ORDER BY 1");
+        sandbox.sql("SELECT year(booked), printf('%.9f', sum(units)::DOUBLE) FROM ledger_dwd WHERE shop IS NULL GROUP BY 1 ORDER BY 1");
     let answer = sandbox.serve().api("tables/ledger_dws?shop=(not set)");
     assert_eq!(texts(answer["data"].as_array().unwrap(), &["year", "units"]), expected);
     assert_ne!(expected.len(), 0);
