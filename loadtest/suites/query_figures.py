@@ -153,7 +153,7 @@ def _worst(largest: list[Series], size: str) -> Table:
 
 
 def _after_start(measured: list[Series]) -> Table:
-    header = ["shape", "rows", "first request", "slowest", "slowest when warm", "memory when ready", "afterwards", "peak"]
+    header = ["shape", "rows", "first request", "slowest", "when warm", "memory when ready", "afterwards", "peak"]
     rows = [
         [
             series.shape,

@@ -23,14 +23,14 @@ pub struct Selector {
 /// How to tell the rows of the range from the others in a chunk that has both.
 enum TimeTest {
     /// In time order.
-    ByPosition,
-    BySlot {
+    Positions,
+    Slots {
         slots: Arc<Planes>,
         from: Matcher,
         before: Matcher,
     },
     /// For bounds within an hour.
-    ByRow(Arc<Permutation>),
+    Rows(Arc<Permutation>),
 }
 
 impl Selector {
@@ -47,9 +47,9 @@ impl Selector {
             rows = rows.start.max(cut.start)..rows.end.min(cut.end);
         }
         let time = match (order, &group_by.cut) {
-            (None, _) => TimeTest::ByPosition,
-            (Some(id), Some(_)) => TimeTest::ByRow(engine.permutation(id)?),
-            (Some(_), None) => TimeTest::BySlot {
+            (None, _) => TimeTest::Positions,
+            (Some(id), Some(_)) => TimeTest::Rows(engine.permutation(id)?),
+            (Some(_), None) => TimeTest::Slots {
                 slots: engine.planes(Values::Slot, order)?,
                 from: Matcher::new(&CodeSet::run(start..timeline.slot_count()), timeline.slot_count()),
                 before: Matcher::new(&CodeSet::run(0..end), timeline.slot_count()),
@@ -93,14 +93,14 @@ impl Selector {
             return true;
         }
         let in_range = match &self.time {
-            TimeTest::BySlot { slots, from, before } => {
+            TimeTest::Slots { slots, from, before } => {
                 let planes = slots.chunk(chunk);
                 slots.read_ahead(chunk, from.lowest_plane().min(before.lowest_plane())..planes.len());
                 return (!has_earlier || from.keep(planes, selected, registers))
                     && (!has_later || before.keep(planes, selected, registers));
             }
-            TimeTest::ByPosition => Mask::of_range(chunk, &self.rows),
-            TimeTest::ByRow(permutation) => {
+            TimeTest::Positions => Mask::of_range(chunk, &self.rows),
+            TimeTest::Rows(permutation) => {
                 let (first, count) = (self.rows.start as u32, self.rows.len() as u32);
                 let (mut flags, mut in_range) = ([0; CHUNK], Mask::NONE);
                 vectorized!(for (flag, row) in flags.iter_mut().zip(&permutation.rows[chunk * CHUNK..]) {

@@ -40,7 +40,9 @@ impl Connection {
         let mut stream = self.take_stream(&fetch.name).await?;
         let Some((skipped, wanted)) = steps(&fetch, &stream) else {
             self.portals.put_back(&fetch.name, Progress::Open(stream));
-            return Err(State::WrongState.because("cursors go only forward here. Declare it again to start over"));
+            return Err(
+                State::UnmetPrerequisite.because("cursors go only forward here. Declare it again to start over")
+            );
         };
         // No client holds up the passing over of rows, so the time limit covers all of it.
         let limit = self.runner.capacity.service.settings.query_timeout;
@@ -64,9 +66,9 @@ impl Connection {
             Progress::Open(stream) => Ok(stream),
             Progress::Bound(binding) => match self.bound(&binding).await? {
                 Some(statement) => self.open(statement, Wanted::Rows).await,
-                None => Err(State::WrongState.because(format!("`{name}` is empty. Fetch from a SELECT"))),
+                None => Err(State::UnmetPrerequisite.because(format!("`{name}` is empty. Fetch from a SELECT"))),
             },
-            _ => Err(State::WrongState.because(format!("`{name}` is itself a FETCH. Fetch from its cursor"))),
+            _ => Err(State::UnmetPrerequisite.because(format!("`{name}` is itself a FETCH. Fetch from its cursor"))),
         }
     }
 }

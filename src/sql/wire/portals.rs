@@ -66,7 +66,8 @@ impl Portals {
         if let Progress::Ended(error) = &portal.progress {
             return Err(error.clone());
         }
-        let ended = State::WrongState.because(format!("the portal `{name}` has failed or is done. Open it again"));
+        let ended =
+            State::UnmetPrerequisite.because(format!("the portal `{name}` has failed or is done. Open it again"));
         Ok(std::mem::replace(&mut portal.progress, Progress::Ended(ended)))
     }
 
@@ -94,7 +95,7 @@ impl Portals {
         let open = self.by_name.values_mut().filter(|portal| matches!(portal.progress, Progress::Open(_)));
         let Some(portal) = open.min_by_key(|portal| portal.used) else { return std::future::pending().await };
         tokio::time::sleep(limit.saturating_sub(portal.used.elapsed())).await;
-        portal.progress = Progress::Ended(State::WrongState.because(format!(
+        portal.progress = Progress::Ended(State::UnmetPrerequisite.because(format!(
             "the result was closed, since it was not read for {limit:?}. Run it again, or raise sql.idle_timeout"
         )));
     }

@@ -90,7 +90,7 @@ impl Connection {
                 let (name, value) = self.session.show(&name, self.runner.timezone())?;
                 return Ok(Rows::of_lines(name, [value.to_owned()])?.into());
             }
-            _ => return Err(State::WrongState.because("this statement has no rows to fetch. Execute it")),
+            _ => return Err(State::UnmetPrerequisite.because("this statement has no rows to fetch. Execute it")),
         };
         self.runner.answer(*query, wanted, &self.session).await
     }
