@@ -51,6 +51,7 @@ impl Analyser<'_> {
             }
             // PostgreSQL has these for types that the port lacks, too.
             ("->" | "->>" | "#>" | "#>>", [Typed { kind: T::Unknown, .. }, _])
+            | ("substring", [_, Typed { kind: T::Unknown, .. }, Typed { kind: T::Unknown, .. }])
             | ("trunc" | "age" | "isfinite" | "to_json" | "-" | "~", [Typed { kind: T::Unknown, .. }]) => {
                 return Err(
                     State::UnknownFunction.because(format!("`{name}` of a bare string is ambiguous. Add a cast"))

@@ -63,11 +63,28 @@ pub fn print<F: Display + LowerExp + FromStr + PartialEq>(value: F, digits: i32)
     let even = Some(format!("{value:.places$e}")).filter(|it| it.parse::<F>().is_ok_and(|it| it == value));
     match &even {
         _ if !(-4..digits).contains(&exponent) => {
-            format!("{}e{exponent:+03}", even.as_ref().and_then(|it| it.split('e').next()).unwrap_or(mantissa))
+            // It also passes over a text that lies exactly between two floats, as only a large one can.
+            let longer = (places + 1..=16).map(|places| format!("{value:.places$e}"));
+            let mut texts = even.iter().cloned().chain([shortest.clone()]).chain(longer);
+            let text = texts.find(|text| is_nearest_to(text, &value)).unwrap_or(shortest.clone());
+            let (mantissa, exponent) = text.split_once('e').unwrap_or((mantissa, "0"));
+            format!("{mantissa}e{:+03}", exponent.parse().unwrap_or(0))
         }
         Some(even) if *even != shortest => format!("{value:.*}", (places as i32 - exponent).max(0) as usize),
         _ => value.to_string(),
     }
+}
+
+/// Whether the numbers just above and just below `text`, which has an exponent, both read as `value`.
+fn is_nearest_to<F: FromStr + PartialEq>(text: &str, value: &F) -> bool {
+    const MORE_DIGITS: u32 = 20;
+    let Some((mantissa, exponent)) = text.split_once('e') else { return false };
+    let places = mantissa.split_once('.').map_or(0, |it| it.1.len()) as i32 + MORE_DIGITS as i32;
+    let digits = mantissa.replace('.', "").parse::<i128>().ok().and_then(|it| it.checked_mul(10_i128.pow(MORE_DIGITS)));
+    let (Some(digits), Ok(exponent)) = (digits, exponent.parse::<i32>()) else { return false };
+    [digits - 1, digits + 1]
+        .iter()
+        .all(|it| format!("{it}e{}", exponent - places).parse::<F>().is_ok_and(|it| it == *value))
 }
 
 /// Keeps only the `digits` that the type is sure of.

@@ -35,6 +35,8 @@ fn expressions_are_postgresqls() {
         ("(SELECT concat(sum(NULL::numeric), sum(1e25)))", "10000000000000000000000000"),
         ("round(1::numeric / 3, 5)", "0.33333"),
         ("1e15::float8 + 37.25", "1.0000000000000372e+15"),
+        ("1e23::float8", "9.999999999999999e+22"),
+        ("3944592000::float4", "3.9445919e+09"),
         ("0.1234567891::float", "0.1234567891"),
         (r"'it''''s \' || E'a\'b' || $$'$$", r"it''s \a'b'"),
         (r"'a_' LIKE 'a\_' AND 'ab' NOT LIKE 'a\_'", "t"),

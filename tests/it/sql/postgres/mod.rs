@@ -38,7 +38,7 @@ fn every_function_means_what_it_does_in_postgresql() {
     let mut trial = Trial { pair, generator, waiting, confirmed, answered: 0, failed_in_both: 0, refusals, faults };
     let forms = SIGNATURES.len()..SIGNATURES.len() + FORMS.len();
     let subjects = of_source(Source::Postgres).map(|it| it.number).chain(forms.clone()).collect_vec();
-    for _ in 0..30 {
+    for _ in 0..100 {
         let open = subjects.iter().filter(|it| !trial.confirmed.contains(it)).collect_vec();
         open.into_iter().for_each(|subject| trial.try_subject(*subject));
         trial.flush();

@@ -105,6 +105,7 @@ pub fn special(function: &str, place: usize, kinds: &[String]) -> Option<&'stati
         ("generate_series", 0 | 1, "timestamp") => &["timestamp '2020-01-31'", "timestamp '2020-04-01 12:00'"],
         ("generate_series", 0 | 1, _) => &["timestamptz '2020-03-06 02:30'", "timestamptz '2020-03-31'"],
         ("generate_series", 2, _) => &["interval '1 day'", "interval '1 month'", "interval '-100 hours'"],
+        ("log", ..) if kinds.len() == 2 => &["2.0", "0.5", "1000.25", "1.0", "(abs(price) + 2)", "price"],
         ("make_interval", ..) => &["1", "-2", "small", "id", "30"],
         ("make_date" | "make_timestamp" | "make_timestamptz", 0, _) => &["2020", "1999"],
         ("make_date" | "make_timestamp" | "make_timestamptz" | "make_time", _, "int4") => &["2", "11", "1", "30", "id + 1"],
