@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import date, timedelta
+from decimal import Decimal
 from pathlib import Path
 from statistics import median_high
 from typing import Any
@@ -113,5 +114,11 @@ def _after_the_first(runs: list[Timed]) -> float:
 
 def _agree(rows: Rows, expected: Rows, all_rows: Rows) -> bool:
     """Ties may fall in any way: the ranking must be the same, and each row a different one of the true rows."""
+    rows, expected, all_rows = map(_with_plain_rates, (rows, expected, all_rows))
     is_same_ranking = [row[-1] for row in rows] == [row[-1] for row in expected]
     return bool(rows) and is_same_ranking and len(set(rows) & set(all_rows)) == len(rows)
+
+
+def _with_plain_rates(rows: Rows) -> Rows:
+    """The port divides in exact decimals and DuckDB in floats. One visitor more would show in the first 12 places."""
+    return [tuple(round(float(it), 12) if isinstance(it, Decimal | float) else it for it in row) for row in rows]
