@@ -27,7 +27,7 @@ impl Workload {
     }
 
     /// What a server reads before it answers: the range cubes, and all that a distinct count groups and filters by.
-    /// Any other part is read from the index within milliseconds when it is first needed.
+    /// Any other part is read from the index when it is first needed.
     pub fn resident(&self, facts: &Facts) -> Vec<Part> {
         let mut orders = self.orders(facts);
         if orders.len() > 1 {
